@@ -100,7 +100,7 @@ func (r *batchRun) run(ctx context.Context, todo []int) *BatchResult {
 
 	workers := make([]*worker, r.Parallel) // none has a browser before it has a row
 	pool := r.cfg.Pool
-	if pool == nil && len(todo) > 1 && r.cfg.Sandbox.CDP == "" {
+	if pool == nil && len(todo) > 1 && !r.cfg.Sandbox.IsRemote() {
 		pool, _ = NewPool(max(1, min(len(workers), len(todo))/2), r.cfg) // the Config has been checked
 		defer pool.Close()
 	}

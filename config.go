@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -115,27 +114,10 @@ type AgentOptions struct {
 	ProposeNotes bool
 }
 
-// Sandbox says which browser runs, and how it is confined.
-type Sandbox struct {
-	// Browser is the path of Chromium or Chrome. By default it is looked for.
-	Browser string
-	// BrowserVersion refuses any browser whose version does not start so.
-	BrowserVersion string
-	// Headed shows the window.
-	Headed bool
-	// CDP is the URL of a running browser to use instead, reached with CDPHeader.
-	CDP       string
-	CDPHeader http.Header
-	// Isolation chooses a weaker level than the best that the system has.
-	Isolation string
-	// UserDataDir is a browser's existing profile folder to start from.
-	UserDataDir string
-	// CAs are PEM files of certificate authorities to trust beside the system's.
-	CAs       []string
-	Resources Resources
-}
-
 type (
+	// Sandbox says which browser runs, and how it is confined: Browser, BrowserVersion, Headed,
+	// Isolation, UserDataDir, CAs and Resources, or CDP and CDPHeader for one that is running.
+	Sandbox = sandbox.Config
 	// Price is what a model costs, in US dollars per million tokens.
 	Price = model.Price
 	// Vision says when the model is sent a screenshot. A text-only model never is.
@@ -187,7 +169,7 @@ func (c Config) complete() (_ Config, err error) {
 		within("the history's length", a.History, 1, 1000),
 		within("the page budget", a.PageBudget, agent.LeastPageBudget, 1_000_000),
 		c.Browser.Validate(),
-		c.sandbox().Validate(),
+		c.Sandbox.Validate(),
 	)
 }
 
@@ -221,15 +203,6 @@ func uploadable(paths []string) ([]string, error) {
 		byName[filepath.Base(file)] = file
 	}
 	return files, nil
-}
-
-func (c Config) sandbox() sandbox.Config {
-	s, b := c.Sandbox, c.Browser
-	return sandbox.Config{
-		Browser: s.Browser, BrowserVersion: s.BrowserVersion, Headed: s.Headed, CDP: s.CDP, CDPHeader: s.CDPHeader,
-		Isolation: s.Isolation, UserDataDir: s.UserDataDir, CAs: s.CAs, Resources: s.Resources,
-		Width: b.Width, Height: b.Height, Locale: b.Locale, TimeZone: b.TimeZone,
-	}
 }
 
 func (c Config) model() (model.Config, error) {

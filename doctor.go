@@ -19,7 +19,7 @@ func Doctor(ctx context.Context, cfg Config) []Check {
 		return []Check{{Name: "settings", Detail: err.Error()}}
 	}
 	cfg = settings.cfg
-	return append(sandbox.Diagnose(ctx, cfg.sandbox()), checkModel(ctx, cfg), checkHome(cfg.Home))
+	return append(sandbox.Diagnose(ctx, cfg.Sandbox), checkModel(ctx, cfg), checkHome(cfg.Home))
 }
 
 func checkModel(ctx context.Context, cfg Config) Check {

@@ -106,7 +106,7 @@ func newSession(settings settings) *Session {
 
 func (s *Session) launch(ctx context.Context) (err error) {
 	config := session.Config{
-		Sandbox: s.cfg.sandbox(), Browser: s.cfg.Browser, Diagnostics: s.cfg.Diagnostics, Pool: s.cfg.Pool.sandboxes(),
+		Sandbox: s.cfg.Sandbox, Browser: s.cfg.Browser, Diagnostics: s.cfg.Diagnostics, Pool: s.cfg.Pool.sandboxes(),
 		Policy: s.policy, Secrets: s.secrets, Redactor: s.redactor, RedactForModel: s.cfg.Policy.RedactForModel,
 		Journal: s.record.journal, Dir: s.record.dir, Files: s.cfg.Files, Profile: s.profile, Custom: s.actions,
 		Approver: s.cfg.Approver, Human: s.cfg.Human, Waiting: s.clock.Pause, OnRequest: s.cfg.OnRequest,

@@ -29,7 +29,7 @@ const (
 	IsolationRemote = "remote"
 )
 
-// Config says which browser to start or attach to. Its zero value works.
+// Config says which browser runs, and how it is confined. Its zero value works.
 type Config struct {
 	// Browser is a path or a command. The default is $BRIDLE_BROWSER, else the first one found.
 	Browser string
@@ -41,20 +41,34 @@ type Config struct {
 	CDP string
 	// CDPHeader is sent to CDP.
 	CDPHeader http.Header
-	// Isolation is IsolationNamespaces (the default on Linux), IsolationBrowser
-	// (the default elsewhere) or IsolationProxy.
+	// Isolation is "namespaces" (the default on Linux), "browser" (the default elsewhere) or "proxy".
 	Isolation string
 	// UserDataDir is an existing profile folder. The browser gets a copy.
 	UserDataDir string
-	// CAs are PEM files of more certificate authorities to trust.
+	// CAs are PEM files of certificate authorities to trust beside the system's.
 	CAs []string
 	// Resources limits the browser.
 	Resources Resources
-	// Width and Height size the window. The default is 1280 by 800.
+
+	window Window
+}
+
+// Window is what must be known of the pages' settings before a browser starts.
+type Window struct {
+	// Width and Height are 1280 by 800 by default.
 	Width, Height int
 	// Locale, such as zh-CN, and TimeZone, such as Asia/Shanghai, hold for the whole browser.
 	Locale, TimeZone string
 }
+
+// WithWindow returns config for a browser with that window.
+func WithWindow(config Config, window Window) Config {
+	config.window = window
+	return config
+}
+
+// IsRemote reports whether the browser is one that Bridle does not start.
+func (c Config) IsRemote() bool { return c.CDP != "" }
 
 var (
 	versionPattern  = regexp.MustCompile(`^\d+(\.\d+){0,3}$`)
@@ -67,12 +81,12 @@ func (c Config) Validate() error {
 	switch {
 	case c.BrowserVersion != "" && !versionPattern.MatchString(c.BrowserVersion):
 		return fmt.Errorf("browser version %q is not a version such as 156 or 156.0.8078.159", c.BrowserVersion)
-	case c.Width < 0 || c.Height < 0:
-		return fmt.Errorf("window size %dx%d is negative", c.Width, c.Height)
-	case c.Locale != "" && !localePattern.MatchString(c.Locale):
-		return fmt.Errorf("locale %q is not a language tag such as en-US or zh-CN", c.Locale)
-	case c.TimeZone != "" && !timeZonePattern.MatchString(c.TimeZone):
-		return fmt.Errorf("time zone %q is not a name such as Asia/Shanghai", c.TimeZone)
+	case c.window.Width < 0 || c.window.Height < 0:
+		return fmt.Errorf("window size %dx%d is negative", c.window.Width, c.window.Height)
+	case c.window.Locale != "" && !localePattern.MatchString(c.window.Locale):
+		return fmt.Errorf("locale %q is not a language tag such as en-US or zh-CN", c.window.Locale)
+	case c.window.TimeZone != "" && !timeZonePattern.MatchString(c.window.TimeZone):
+		return fmt.Errorf("time zone %q is not a name such as Asia/Shanghai", c.window.TimeZone)
 	}
 	if err := c.Resources.validate(); err != nil {
 		return err
@@ -134,7 +148,7 @@ func (c Config) withDefaults() Config {
 	}
 	c.Isolation = cmp.Or(c.Isolation, level)
 	c.Browser = cmp.Or(c.Browser, os.Getenv("BRIDLE_BROWSER"))
-	c.Width, c.Height = cmp.Or(c.Width, 1280), cmp.Or(c.Height, 800)
+	c.window.Width, c.window.Height = cmp.Or(c.window.Width, 1280), cmp.Or(c.window.Height, 800)
 	c.Resources = c.Resources.withDefaults()
 	return c
 }

@@ -16,12 +16,12 @@ import (
 
 func TestValidate(t *testing.T) {
 	check(t, Config{}.Validate())
-	check(t, Config{BrowserVersion: "156.0", Locale: "zh-Hans-CN", TimeZone: "Etc/GMT+8"}.Validate())
+	check(t, Config{BrowserVersion: "156.0", window: Window{Locale: "zh-Hans-CN", TimeZone: "Etc/GMT+8"}}.Validate())
 	for want, config := range map[string]Config{
 		"is not a version":           {BrowserVersion: "latest"},
-		"is negative":                {Width: -1},
-		"is not a language tag":      {Locale: "en --no-sandbox"},
-		"is not a name such as":      {TimeZone: "/etc/passwd"},
+		"is negative":                {window: Window{Width: -1}},
+		"is not a language tag":      {window: Window{Locale: "en --no-sandbox"}},
+		"is not a name such as":      {window: Window{TimeZone: "/etc/passwd"}},
 		"unknown isolation":          {Isolation: "none"},
 		"must start with http":       {CDP: "localhost:9222"},
 		"need a CDP URL":             {CDPHeader: http.Header{"A": {"b"}}},
@@ -72,7 +72,7 @@ func TestCancelledStartLeavesNothing(t *testing.T) {
 }
 
 func TestLocaleTimeZoneAndWindow(t *testing.T) {
-	tab := firstTab(t, started(t, Config{Locale: "zh-CN", TimeZone: "Asia/Shanghai", Width: 900, Height: 700}))
+	tab := firstTab(t, started(t, Config{window: Window{Locale: "zh-CN", TimeZone: "Asia/Shanghai", Width: 900, Height: 700}}))
 	tab.want(t, "zh-CN,Asia/Shanghai,900,true",
 		`[navigator.language, Intl.DateTimeFormat().resolvedOptions().timeZone, outerWidth, matchMedia("(hover: hover)").matches]`)
 }

@@ -25,7 +25,7 @@ func browserFlags(config Config, executable, profile, proxy, spki string) []stri
 	flags := []string{
 		"--remote-debugging-pipe",
 		"--user-data-dir=" + profile,
-		fmt.Sprintf("--window-size=%d,%d", config.Width, config.Height),
+		fmt.Sprintf("--window-size=%d,%d", config.window.Width, config.window.Height),
 
 		// All traffic goes to the proxy. Without namespaces, only these flags see to that.
 		"--proxy-server=" + proxy,
@@ -70,8 +70,8 @@ func browserFlags(config Config, executable, profile, proxy, spki string) []stri
 			flags = append(flags, "--headless")
 		}
 	}
-	if config.Locale != "" {
-		locale := strings.ReplaceAll(config.Locale, "_", "-")
+	if config.window.Locale != "" {
+		locale := strings.ReplaceAll(config.window.Locale, "_", "-")
 		flags = append(flags, "--lang="+locale, "--accept-lang="+locale)
 	}
 	return append(flags, "about:blank")
@@ -80,11 +80,11 @@ func browserFlags(config Config, executable, profile, proxy, spki string) []stri
 // browserEnv is the part of the environment that comes from the settings.
 func browserEnv(config Config) []string {
 	var env []string
-	if config.TimeZone != "" {
-		env = append(env, "TZ="+config.TimeZone)
+	if config.window.TimeZone != "" {
+		env = append(env, "TZ="+config.window.TimeZone)
 	}
-	if config.Locale != "" {
-		env = append(env, "LANGUAGE="+strings.ReplaceAll(config.Locale, "-", "_"))
+	if config.window.Locale != "" {
+		env = append(env, "LANGUAGE="+strings.ReplaceAll(config.window.Locale, "-", "_"))
 	}
 	return env
 }

@@ -13,3 +13,6 @@ func (l *local) startInNamespaces(context.Context) (net.Listener, error) {
 }
 
 func diagnoseNamespaces(context.Context) []Check { return nil }
+
+// totalMemory is not known here.
+func totalMemory() int64 { return 0 }

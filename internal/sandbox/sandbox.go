@@ -39,6 +39,7 @@ type Sandbox struct {
 	files     *exchange // nil when the browser is on another machine
 	limits    Resources
 
+	closed    func() // tells its pool
 	closeOnce sync.Once
 	closeErr  error
 }
@@ -128,6 +129,9 @@ func (s *Sandbox) Close() error {
 		}
 		if s.files != nil {
 			s.closeErr = errors.Join(s.closeErr, s.files.folder.remove())
+		}
+		if s.closed != nil {
+			s.closed()
 		}
 	})
 	return s.closeErr

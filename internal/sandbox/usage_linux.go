@@ -68,6 +68,18 @@ func measure(proc string, member func(pid string) bool) usage {
 	return u
 }
 
+// totalMemory is the machine's, or its container's if that is less.
+func totalMemory() int64 {
+	total := readCounters("/proc/meminfo")["MemTotal:"] << 10
+	for dir := ownCgroup(); strings.HasPrefix(dir, cgroupRoot); dir = filepath.Dir(dir) {
+		text, _ := os.ReadFile(filepath.Join(dir, "memory.max"))
+		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			total = min(total, limit)
+		}
+	}
+	return total
+}
+
 // readCounters reads a kernel file of "name number" lines. A file that is gone has none.
 func readCounters(path string) map[string]int64 {
 	text, _ := os.ReadFile(path)

@@ -29,13 +29,13 @@ func (b *Berth) Close() error {
 }
 
 // NewPool keeps sandboxes ready for sessions with config's Sandbox and Browser.
-func NewPool(config Config, size int) *sandbox.Pool { return sandbox.NewPool(config.sandbox(), size) }
+func NewPool(config Config, size sandbox.PoolSize) *sandbox.Pool {
+	return sandbox.NewPool(config.sandbox(), size)
+}
 
 func (c Config) sandbox() sandbox.Config {
-	box := c.Sandbox
-	box.Width, box.Height = c.Browser.Viewport()
-	box.Locale, box.TimeZone = c.Browser.Locale, c.Browser.TimeZone
-	return box
+	width, height := c.Browser.Viewport()
+	return sandbox.WithWindow(c.Sandbox, sandbox.Window{Width: width, Height: height, Locale: c.Browser.Locale, TimeZone: c.Browser.TimeZone})
 }
 
 func (s *Session) moveIn(b *Berth) error {
