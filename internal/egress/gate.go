@@ -18,17 +18,22 @@ import (
 // context ends when the browser gives up or the proxy closes. An error refuses,
 // and its text is shown to the browser.
 type Gate interface {
-	// Host is asked before any DNS lookup, with the host's canonical name. TLS to a
-	// host that is passed through is not opened, so Decide never sees it.
-	Host(ctx context.Context, host string, port int) (passThrough bool, err error)
-	// Address is asked about each address that may be dialled for host.
-	Address(ctx context.Context, host string, addr netip.AddrPort) error
+	HostGate
 	// Decide is asked about each request and each WebSocket message from the browser.
 	// A non-nil done marks a write. It is called once, before the browser sees the
 	// reply, with the server's status (0 for a message) or with why there is none.
 	Decide(ctx context.Context, req *Request) (done func(status int, err error), err error)
 	// SawResponse is shown the header of each server's reply before the browser is.
 	SawResponse(req *Request, header http.Header)
+}
+
+// A HostGate judges where traffic goes.
+type HostGate interface {
+	// Host is asked before any DNS lookup, with the host's canonical name. TLS to a
+	// host that is passed through is not opened, so Decide never sees it.
+	Host(ctx context.Context, host string, port int) (passThrough bool, err error)
+	// Address is asked about each address that may be dialled for host.
+	Address(ctx context.Context, host string, addr netip.AddrPort) error
 }
 
 // Request is what the browser wants to send. A Gate must not change it.

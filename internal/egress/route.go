@@ -54,7 +54,7 @@ type route struct {
 	parent *url.URL         // the proxy to go through instead, or nil
 }
 
-func admitHost(ctx context.Context, gate Gate, to endpoint) (passThrough bool, err error) {
+func admitHost(ctx context.Context, gate HostGate, to endpoint) (passThrough bool, err error) {
 	if passThrough, err = gate.Host(ctx, to.host, to.port); err != nil {
 		return false, refusal{err}
 	}
@@ -94,7 +94,7 @@ func systemResolve(ctx context.Context, name string) ([]netip.Addr, error) {
 
 // route resolves an endpoint and puts its addresses to the gate. A parent proxy
 // resolves the name again for itself, and is left those that only it can resolve.
-func (r *resolver) route(ctx context.Context, gate Gate, to endpoint) (route, error) {
+func (r *resolver) route(ctx context.Context, gate HostGate, to endpoint) (route, error) {
 	parent, err := r.parent(&url.URL{Scheme: to.scheme(), Host: to.String()})
 	if err != nil {
 		return route{}, err
