@@ -68,6 +68,7 @@ func (r *run) finish(ctx context.Context, params json.RawMessage, afterActions b
 	); err != nil {
 		return false, err
 	}
+	r.Driver.MarkEvidence(verdict.Quotes)
 	r.result.Answer, r.result.Data = given.Answer, data
 	for _, quote := range verdict.Quotes {
 		quote.Quote, quote.URL = r.restore(quote.Quote), r.restore(quote.URL)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/bridle-agent/bridle/internal/agent/evidence"
 	"github.com/bridle-agent/bridle/internal/gate"
 	"github.com/bridle-agent/bridle/internal/outcome"
 	"github.com/bridle-agent/bridle/internal/session"
@@ -42,6 +43,15 @@ type Watcher interface {
 	Saw(page session.Snapshot)
 	// Did is given the writes that the action caused.
 	Did(action string, params json.RawMessage, report session.Report, writes []gate.Write)
+}
+
+// MarkEvidence records where quotes stand on the screenshots.
+func (d *Driver) MarkEvidence(quotes []evidence.Quote) {
+	byStep := map[int][]string{}
+	for _, q := range quotes {
+		byStep[q.Step] = append(byStep[q.Step], q.Quote)
+	}
+	d.Mark(byStep)
 }
 
 // Observe returns the current page, from a new browser if the last has died.

@@ -35,6 +35,7 @@ const (
 	KindApproval     = "approval"
 	KindDownload     = "download"
 	KindScreenshot   = "screenshot"
+	KindMarks        = "marks"
 	KindRecovery     = "recovery"
 	KindRecipe       = "recipe"
 	KindHealing      = "healing"

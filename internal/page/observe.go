@@ -69,7 +69,9 @@ type view struct {
 	List     List             `json:"list"`
 	Drawn    []string         `json:"drawn"`
 	Changes  int              `json:"changes"`
+	Places   [][]float64      `json:"places"` // the box of each of Drawn
 	Width    float64          `json:"width"`
+	Height   float64          `json:"height"`
 
 	doc      *document
 	children map[int]*view // by the index of their line; nil for one that did not answer

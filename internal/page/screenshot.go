@@ -32,6 +32,20 @@ type scan struct {
 	covers []image.Rectangle
 	marks  []mark
 	views  []*view
+	texts  []DrawnText
+}
+
+// DrawnText is a run of text on a screenshot.
+type DrawnText struct {
+	Text string
+	Box  image.Rectangle
+}
+
+// Picture is a screenshot, with where its text is on a Screen measured in CSS pixels. The text is not masked.
+type Picture struct {
+	JPEG   []byte
+	Screen image.Rectangle
+	Texts  []DrawnText
 }
 
 type mark struct {
@@ -41,20 +55,27 @@ type mark struct {
 
 // Screenshot returns a JPEG of the screen with sensitive text painted over and, if asked, the ids drawn on.
 func (b *Browser) Screenshot(ctx context.Context, withIDs bool) ([]byte, error) {
+	picture, err := b.Picture(ctx, withIDs)
+	return picture.JPEG, err
+}
+
+// Picture is Screenshot, with where the text is.
+func (b *Browser) Picture(ctx context.Context, withIDs bool) (Picture, error) {
 	doc, err := b.mainDocument(ctx)
 	if err != nil {
-		return nil, err
+		return Picture{}, err
 	}
 	var s scan
 	if err := b.scan(ctx, doc, &s, withIDs); err != nil {
-		return nil, err
+		return Picture{}, err
 	}
 	t := doc.frame.tab
 	params := page.CaptureScreenshotParams{Format: "jpeg", Quality: new(int64(jpegQuality)), OptimizeForSpeed: new(true)}
 	shot, err := await(ctx, b, t, hangPatience, cdp.Send(t.session, page.CaptureScreenshot, params))
 	if err != nil {
-		return nil, err
+		return Picture{}, err
 	}
+	picture := Picture{JPEG: shot.Data, Screen: image.Rect(0, 0, int(s.views[0].Width), int(s.views[0].Height)), Texts: s.texts}
 	// What appeared or moved between the scan and the picture is covered where it is now, too.
 	for _, v := range s.views {
 		changes, err := call[int](ctx, v.doc, "changeCount")
@@ -62,14 +83,14 @@ func (b *Browser) Screenshot(ctx context.Context, withIDs bool) ([]byte, error) 
 			continue
 		}
 		if err := b.scan(ctx, doc, &s, false); err != nil {
-			return nil, err
+			return Picture{}, err
 		}
 		break
 	}
-	if len(s.covers) == 0 && len(s.marks) == 0 {
-		return shot.Data, nil
+	if len(s.covers) > 0 || len(s.marks) > 0 {
+		picture.JPEG, err = s.paint(shot.Data, s.views[0].Width)
 	}
-	return s.paint(shot.Data, s.views[0].Width)
+	return picture, err
 }
 
 func (b *Browser) scan(ctx context.Context, doc *document, s *scan, withIDs bool) error {
@@ -86,6 +107,11 @@ func (b *Browser) scanView(ctx context.Context, v *view, s *scan, origin [3]floa
 	onScreen := func(box []float64) image.Rectangle {
 		x, y := origin[0]+box[0]*origin[2], origin[1]+box[1]*origin[2]
 		return image.Rect(int(x), int(y), int(math.Ceil(x+box[2]*origin[2])), int(math.Ceil(y+box[3]*origin[2])))
+	}
+	for i, box := range v.Places {
+		if len(box) == 4 {
+			s.texts = append(s.texts, DrawnText{v.Drawn[i], onScreen(box)})
+		}
 	}
 	if spans := b.sensitiveSpans(v.Drawn); len(spans) > 0 || b.hidden != "" {
 		boxes, err := call[[][]float64](ctx, v.doc, "drawnBoxes", spans, b.hidden)

@@ -76,6 +76,7 @@ func Play(ctx context.Context, r *Recipe, vars map[string]string, cfg agent.Conf
 		if p.Driver.Capture(); err != nil {
 			p.Driver.CaptureChange() // a failure is worth the wait for its picture
 		}
+		p.Driver.MarkEvidence(p.Evidence)
 	}
 	return p.Played, err
 }

@@ -21,6 +21,7 @@ type camera struct {
 	stale  bool // the page has changed since last
 	done   chan struct{}
 	cancel context.CancelFunc
+	texts  []pictured // of the latest screenshots; read only after wait
 }
 
 // wait keeps an action from changing the page under a picture that is being taken.
@@ -64,8 +65,10 @@ func (s *Session) Capture() {
 		defer cancel()
 		defer s.recorder.Pause()()
 		name := fmt.Sprintf("step-%03d.jpg", step)
-		picture, err := browser.Screenshot(ctx, false)
+		shot, err := browser.Picture(ctx, false)
+		picture := shot.JPEG
 		s.camera.last.Store(&picture)
+		s.camera.remember(step, shot)
 		if err == nil {
 			err = os.WriteFile(filepath.Join(s.config.Dir, name), picture, 0o600)
 		}

@@ -66,6 +66,12 @@ func (b *Builder) Add(e journal.Entry) {
 		}
 	case journal.KindScreenshot:
 		b.screenshot(e)
+	case journal.KindMarks:
+		for number, boxes := range decode[struct{ Steps map[int][]Box }](e).Steps {
+			if step := b.numbered[number]; step != nil && step.Screenshot != nil {
+				step.Screenshot.Marks = append(step.Screenshot.Marks, boxes...)
+			}
+		}
 	case journal.KindModelRequest:
 		b.ask(e)
 	case journal.KindModelReply:

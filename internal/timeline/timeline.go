@@ -85,6 +85,16 @@ type Screenshot struct {
 	SHA256 string `json:"sha256"`
 	// After says that it shows the page as the step left it, not as it found it.
 	After bool `json:"after,omitempty"`
+	// Marks are where the evidence stands on it.
+	Marks []Box `json:"marks,omitempty"`
+}
+
+// Box is a part of a screenshot, in fractions of its width and height.
+type Box struct {
+	X      float64 `json:"x"`
+	Y      float64 `json:"y"`
+	Width  float64 `json:"width"`
+	Height float64 `json:"height"`
 }
 
 // Call is a request to the model, and its reply.

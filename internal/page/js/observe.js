@@ -25,7 +25,7 @@ function observe(hidden, extent) {
   if (forPicture) pieces.push(...walk.pieces.filter((piece) => piece.kind === "frame" && !pieces.includes(piece)));
   const lines = withoutElements(linesOf(walk, pieces));
   const blocked = pieces.length < walk.pieces.length;
-  if (forPicture) return { lines, panes: walk.panes, drawn: drawn.map(drawnText), changes: changes.any, width: innerWidth };
+  if (forPicture) return { lines, panes: walk.panes, drawn: drawn.map(drawnText), places: drawn.map(drawnPlace), changes: changes.any, width: innerWidth, height: innerHeight };
   layoutSeen = changes.layout;
   if (!walk.whole) forgetSeenFigures();
   suspects = walk.suspects.slice(0, 100);
@@ -44,6 +44,15 @@ function drawnText(node) {
   if (node instanceof Text) return node.data;
   if (node instanceof HTMLInputElement) return node.type === "password" ? "" : node.value;
   return node ? heldValue(node) : "\n";
+}
+
+/** @param {Text | Element | null} node */
+function drawnPlace(node) {
+  if (!node) return [];
+  const range = new Range();
+  range.selectNode(node);
+  const box = range.getBoundingClientRect();
+  return [box.left, box.top, box.width, box.height].map(Math.round);
 }
 
 /**
