@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // decode keeps a number's digits. What is not JSON is nil.
@@ -19,13 +21,7 @@ func decode(text []byte) (value any) {
 	return value
 }
 
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it came from JSON
-	return strings.TrimSpace(text.String())
-}
+func encode(value any) string { return string(plain.MustJSON(value)) }
 
 // mapTexts changes each text of a decoded value, in place.
 func mapTexts(value any, change func(string) string) any {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/bridle-agent/bridle"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/terminal"
 )
 
@@ -26,14 +26,11 @@ func printJSON(v any) error { return printEncoded(v, "  ") }
 func printJSONLine(v any) error { return printEncoded(v, "") }
 
 func printEncoded(v any, indent string) error {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(v); err != nil {
+	text, err := plain.Indented(v, indent)
+	if err != nil {
 		return err
 	}
-	return printf("%s", strings.TrimSuffix(b.String(), "\n"))
+	return printf("%s", text)
 }
 
 // printAnswer prints what the user asked for.

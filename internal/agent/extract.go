@@ -11,6 +11,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/agent/evidence"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -26,7 +27,7 @@ type Finding struct {
 // Extract asks, in one call, for what a piece of a page has of the data that request describes.
 func Extract(ctx context.Context, cfg Config, request string, shape Shape, piece session.Piece, spent *Result) (Finding, error) {
 	asked := shape.asked()
-	described, err := compactJSON(asked)
+	described, err := plain.JSON(asked)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -92,7 +93,7 @@ func (r *run) checkFinding(shape Shape, given any, claims []evidence.Claim, piec
 	for i, quote := range found.Evidence {
 		found.Evidence[i].Quote, found.Evidence[i].URL = r.restore(quote.Quote), r.restore(quote.URL)
 	}
-	found.Data, _ = compactJSON(shape.rebuild("", given, func(path string, of *jsonschema.Schema, value any) any {
+	found.Data, _ = plain.JSON(shape.rebuild("", given, func(path string, of *jsonschema.Schema, value any) any {
 		if text, isText := value.(string); of.Format != LinkFormat && isText {
 			return r.restore(text)
 		} else if of.Format != LinkFormat {

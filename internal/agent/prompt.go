@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/bridle-agent/bridle/internal/model"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -39,7 +40,7 @@ func newPrompt(task Task, actions []*session.Action, maxActions int) (prompt, er
 		reply.Properties["note"] = &jsonschema.Schema{Type: "string", MaxLength: new(maxProposalChars)}
 		reply.PropertyOrder = append(reply.PropertyOrder, "note")
 	}
-	schema, err := compactJSON(reply)
+	schema, err := plain.JSON(reply)
 	return prompt{system: system, task: defuse(asked), schema: schema}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -100,7 +101,7 @@ func askOnce(ctx context.Context, cfg Config, prompt string, promptData any, tex
 	if q.System, err = render(prompt, promptData); err != nil {
 		return err
 	}
-	if q.Schema, err = compactJSON(schema); err != nil {
+	if q.Schema, err = plain.JSON(schema); err != nil {
 		return err
 	}
 	spent.Steps++

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // maxReplyBytes bounds the reply that is searched for JSON.
@@ -183,7 +185,7 @@ func parseCall(raw json.RawMessage) (call, bool) {
 	}
 	// A strict schema makes a model write null for each parameter it has no use for.
 	maps.DeleteFunc(fields, func(key string, value json.RawMessage) bool { return key != "data" && string(value) == "null" })
-	params, err := compactJSON(fields)
+	params, err := plain.JSON(fields)
 	return call{Name: strings.ToLower(strings.TrimSpace(name)), Params: params}, name != "" && err == nil
 }
 
@@ -213,13 +215,4 @@ func asText(raw json.RawMessage) string {
 		return string(raw)
 	}
 	return text
-}
-
-// compactJSON is json.Marshal without HTML escapes, which cost tokens.
-func compactJSON(v any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSpace(out.Bytes()), err
 }

@@ -7,9 +7,7 @@
 package diagnostics
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -17,6 +15,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/cdp"
 	"github.com/bridle-agent/bridle/internal/disk"
 	"github.com/bridle-agent/bridle/internal/journal"
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // The files in a run's folder.
@@ -127,12 +126,9 @@ func (r *Recorder) Close(tab *cdp.Session) error {
 }
 
 func (r *Recorder) write(name string, value any) error {
-	var document bytes.Buffer
-	encoder := json.NewEncoder(&document)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	if err := encoder.Encode(value); err != nil {
+	document, err := plain.Indented(value, " ")
+	if err != nil {
 		return err
 	}
-	return disk.Replace(filepath.Join(r.config.Dir, name), journal.MaskJSON(document.Bytes(), r.config.Mask))
+	return disk.Replace(filepath.Join(r.config.Dir, name), journal.MaskJSON(document, r.config.Mask))
 }

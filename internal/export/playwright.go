@@ -1,12 +1,11 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/recipe"
 )
 
@@ -20,11 +19,7 @@ func (playwright) literal(value any) string {
 	if cells, is := value.(map[string]string); is && cells == nil {
 		return "{}"
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it came from YAML
-	return strings.TrimSpace(text.String())
+	return string(plain.MustJSON(value))
 }
 
 func (p playwright) filled(value any) string {

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // An intent is what a phrase asks for; "" is nothing risky.
@@ -112,12 +114,7 @@ func says(what, text string, i intent) string {
 	return fmt.Sprintf("%s %q says %s", what, clip(text), i)
 }
 
-func clip(s string) string {
-	if runes := []rune(s); len(runes) > 120 {
-		return string(runes[:120]) + "…"
-	}
-	return s
-}
+func clip(s string) string { return plain.Clip(s, 120) }
 
 // destructiveRead says why a GET is a write, or returns "".
 func (r *reading) destructiveRead() string {

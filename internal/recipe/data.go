@@ -1,12 +1,13 @@
 package recipe
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // wholeData is the path of data that is one list or value rather than an object.
@@ -52,19 +53,9 @@ func (o *object) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = slices.Concat(text, encodeJSON(key), []byte{':'}, encodeJSON(o.values[key]))
+		text = slices.Concat(text, plain.MustJSON(key), []byte{':'}, plain.MustJSON(o.values[key]))
 	}
 	return append(text, '}'), nil
-}
-
-func encodeJSON(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // every value came from JSON, YAML or a checked number
-	}
-	return bytes.TrimSpace(text.Bytes())
 }
 
 // decodeOrdered reads a JSON value whose objects are *object.
@@ -130,7 +121,7 @@ func textOf(value any) string {
 		}
 		return strings.Join(texts, ", ")
 	}
-	return string(encodeJSON(value))
+	return string(plain.MustJSON(value))
 }
 
 // enumAt returns the values that a schema allows for a field, if it lists them.

@@ -15,6 +15,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/agent/evidence"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -89,7 +90,7 @@ func (p *player) showPage(ctx context.Context, step *Step) (*session.Observation
 	lines := seen.Snapshot
 	for _, key := range step.Row {
 		if text := strings.Trim(p.vars.fill(key, verbatim), "*"); !strings.Contains(seen.Outline, text) {
-			found, err := p.Driver.Do(ctx, "find", encodeJSON(map[string]string{"text": text}))
+			found, err := p.Driver.Do(ctx, "find", plain.MustJSON(map[string]string{"text": text}))
 			if err != nil {
 				return nil, nil, err
 			}
@@ -103,7 +104,7 @@ func (p *player) showPage(ctx context.Context, step *Step) (*session.Observation
 func (p *player) consult(ctx context.Context, step *Step, trouble, outline string) (reply mend, err error) {
 	text := fmt.Sprintf("Task: %s\nStep:\n%s%s", p.Recipe.Task, toYAML(step), trouble)
 	if p.Recipe.Schema != nil && step.Do == "" {
-		text += "\nThe data's schema: " + string(encodeJSON(p.Recipe.Schema))
+		text += "\nThe data's schema: " + string(plain.MustJSON(p.Recipe.Schema))
 	}
 	question := agent.Question{System: strings.TrimSpace(healPrompt), Text: p.Redactor.Redact(p.Driver.Mask(p.vars.fill(text, verbatim))), Outline: outline}
 	return reply, agent.Consult(ctx, p.Config, p.StepsBefore+p.Steps, question, &p.Result, &reply)
@@ -182,7 +183,7 @@ func (p *player) healValue(step *Step, seen *session.Observation, reply mend) er
 		witnessed.Lines = append(witnessed.Lines, evidence.Line(l))
 	}
 	store.Add(witnessed)
-	data := encodeJSON(map[string]json.RawMessage{"value": reply.Value})
+	data := plain.MustJSON(map[string]json.RawMessage{"value": reply.Value})
 	verdict := store.Check(data, []evidence.Claim{{Field: "value", Quote: reply.Quote}}, 0)
 	if len(verdict.Problems) > 0 {
 		return errors.New(verdict.Problems[0])

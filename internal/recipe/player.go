@@ -14,6 +14,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/agent"
 	"github.com/bridle-agent/bridle/internal/gate"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -330,5 +331,5 @@ func (p *player) act(ctx context.Context, step *Step, ids map[string]int) error 
 
 func (p *player) do(ctx context.Context, action string, given map[string]any) (session.Report, error) {
 	p.before, p.page = cmp.Or(p.page, p.before), nil
-	return p.Driver.Do(ctx, action, encodeJSON(given))
+	return p.Driver.Do(ctx, action, plain.MustJSON(given))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/agent/evidence"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 func (p *player) witness(field, quote string) {
@@ -46,9 +47,9 @@ func (p *player) finish() error {
 			said = append(said, strings.TrimPrefix(field.path+": ", wholeData+": ")+textOf(field.value))
 		}
 	}
-	encoded := encodeJSON(data)
+	encoded := plain.MustJSON(data)
 	if p.Recipe.Schema != nil {
-		schema, err := agent.ParseDataSchema(encodeJSON(p.Recipe.Schema))
+		schema, err := agent.ParseDataSchema(plain.MustJSON(p.Recipe.Schema))
 		if err == nil {
 			err = schema.Check(encoded)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/agent"
 	"github.com/bridle-agent/bridle/internal/gate"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -70,7 +71,7 @@ func (v Verb) checkRows(steps []Step, seen *page) error {
 	}
 	for _, step := range steps {
 		var with struct{ ID any }
-		if action := session.Builtin(step.Do); action == nil || action.Decode(encodeJSON(step.With), &with) != nil || idOf(with.ID) == 0 {
+		if action := session.Builtin(step.Do); action == nil || action.Decode(plain.MustJSON(step.With), &with) != nil || idOf(with.ID) == 0 {
 			continue
 		}
 		c := seen.shownAs(idOf(with.ID))

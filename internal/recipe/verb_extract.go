@@ -13,6 +13,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/agent"
 	"github.com/bridle-agent/bridle/internal/outcome"
 	"github.com/bridle-agent/bridle/internal/page/outline"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/session"
 )
 
@@ -40,7 +41,7 @@ func Extract(ctx context.Context, v Verb, shape agent.Shape) (Spoken, error) {
 	}
 	return v.speak(ctx, func(p *player) (_ *Recipe, unlearnt, err error) {
 		e := &extraction{Verb: v, p: p, shape: shape, answers: map[string]agent.Finding{}}
-		if err := decodeJSON(encodeJSON(shape.Schema), &e.schema); err != nil {
+		if err := decodeJSON(plain.MustJSON(shape.Schema), &e.schema); err != nil {
 			return nil, nil, err
 		}
 		return e.run(ctx)
@@ -164,7 +165,7 @@ func (g *gathered) add(field leaf, skip func(last, shown []string) int) error {
 	case isList:
 		known.value = slices.Concat(earlier, items[skip(eachJSON(earlier), eachJSON(items)):])
 	case !sameValue(known.value, field.value):
-		return fmt.Errorf("the page has two values for %s: %s and %s", field.path, encodeJSON(known.value), encodeJSON(field.value))
+		return fmt.Errorf("the page has two values for %s: %s and %s", field.path, plain.MustJSON(known.value), plain.MustJSON(field.value))
 	}
 	return nil
 }
@@ -172,7 +173,7 @@ func (g *gathered) add(field leaf, skip func(last, shown []string) int) error {
 func eachJSON(items []any) []string {
 	texts := make([]string, len(items))
 	for i, item := range items {
-		texts[i] = string(encodeJSON(item))
+		texts[i] = string(plain.MustJSON(item))
 	}
 	return texts
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 var (
@@ -25,7 +27,7 @@ func (mask Mask) Text(text string, limit int) string {
 	if mask != nil {
 		text = mask(text)
 	}
-	text = clip(strings.Join(strings.Fields(text), " "), limit)
+	text = plain.Clip(strings.Join(strings.Fields(text), " "), limit)
 	if strings.Contains(text, "[") {
 		text = elementID.ReplaceAllString(text, "($1)")
 	}
@@ -63,16 +65,4 @@ func visible(r rune) rune {
 		return -1
 	}
 	return r
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
 }
