@@ -15,6 +15,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/model"
 	"github.com/bridle-agent/bridle/internal/page"
 	"github.com/bridle-agent/bridle/internal/policy"
+	"github.com/bridle-agent/bridle/internal/rental"
 	"github.com/bridle-agent/bridle/internal/sandbox"
 	"github.com/bridle-agent/bridle/internal/session"
 )
@@ -53,17 +54,23 @@ type Config struct {
 	// Approver decides what the policy leaves to a person. Without one, a held
 	// write ends the run as NeedsApproval, unsent.
 	Approver Approver
+	// TextApprovals spares each click the screenshot that its approval might need, for an Approver that shows none.
+	TextApprovals bool
 	// Human is asked when only a person can go on, as at a CAPTCHA or a code.
 	// The person may use the window, if there is one, until it returns; the
 	// model is told the answer. Without it the run ends as NeedsHuman.
 	Human func(ctx context.Context, question string) (answer string, err error)
 	// OnEvent sees each entry of the journal as it is written. The run waits for it.
 	OnEvent func(Event)
+	// OnView is given the run's View as its browser starts, for people to watch and take over.
+	OnView func(*View)
 	// OnRequest sees each request to an open host before it leaves, and refuses it with an error.
 	// It cannot pass what the policy stops. Several may come at once.
 	OnRequest func(method, url string) error
-	// Log is told of warnings, retries and downloads, in words for a person.
+	// Log is told of warnings, retries, downloads and live views, in words for a person.
 	Log io.Writer
+	// Hosting is set by a program that runs other people's jobs.
+	Hosting *Hosting
 
 	attended bool          // a person drives throughout
 	within   policy.Limits // a stage's own
@@ -116,8 +123,11 @@ type AgentOptions struct {
 
 type (
 	// Sandbox says which browser runs, and how it is confined: Browser, BrowserVersion, Headed,
-	// Isolation, UserDataDir, CAs and Resources, or CDP and CDPHeader for one that is running.
+	// Isolation, UserDataDir, CAs and Resources, or CDP and CDPHeader for one that is running, or Remote.
 	Sandbox = sandbox.Config
+	// Remote rents a browser for each run from a Provider, with its URLs, Template, Lifetime,
+	// or Start and Stop commands. docs/remote.md describes each.
+	Remote = rental.Config
 	// Price is what a model costs, in US dollars per million tokens.
 	Price = model.Price
 	// Vision says when the model is sent a screenshot. A text-only model never is.

@@ -114,6 +114,9 @@ func (s *Session) keepRecipe(steps *recipe.Recipe, problem error) (l learnt, err
 	if problem == nil && s.secrets.Mask(l.YAML) != l.YAML {
 		problem = errors.New("its steps would hold a password or a token; give that as a --secret")
 	}
+	if problem == nil && len(s.view.Find(l.YAML)) > 0 {
+		problem = errors.New("its steps would hold what a person typed, which is not recorded")
+	}
 	if problem != nil {
 		l = learnt{Reason: s.secrets.Mask(problem.Error())}
 	}

@@ -1,11 +1,9 @@
 package bridle
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +14,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/disk"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/redact"
 )
 
@@ -31,6 +30,8 @@ type record struct {
 	vault   *redact.Vault
 	mask    func(string) string
 	sealed  bool
+
+	resumable []string // the files that a resume needs, if it is a flow's run or a batch's row
 }
 
 // startEntry is the data of a journal's first entry, and of each later task's.
@@ -50,10 +51,14 @@ func newRunID() string {
 // error, so that a crash leaves a true record.
 func (s *Session) startRecord(task Task) (err error) {
 	r := &s.record
-	r.id = newRunID()
-	r.dir = filepath.Join(s.cfg.Home, runsFolder, r.id)
-	r.mask = func(text string) string { return s.redactor.Redact(s.secrets.Mask(text)) }
-	r.journal, err = journal.Create(r.dir, journal.Options{Mask: r.mask, Key: s.cfg.JournalKey, OnEntry: s.cfg.OnEvent})
+	if r.id = newRunID(); s.cfg.worker == nil {
+		r.id = s.cfg.Hosting.runID()
+	}
+	if r.dir = filepath.Join(s.cfg.Home, runsFolder, r.id); s.cfg.worker != nil {
+		r.resumesFrom(s.cfg.worker.files()...)
+	}
+	r.mask = func(text string) string { return s.redactor.Redact(s.view.MaskEntry(s.secrets.Mask(text))) }
+	r.journal, err = journal.Create(r.dir, journal.Options{Mask: r.mask, Key: s.cfg.JournalKey, OnEntry: s.cfg.OnEvent, OnCommit: s.tellHost})
 	if err != nil {
 		return fmt.Errorf("%w; set BRIDLE_HOME to a folder that you can write to", err)
 	}
@@ -102,12 +107,8 @@ func (r *record) resultText(result *Result) ([]byte, error) {
 	if result.Error != nil {
 		stored.Error = &Error{Kind: result.Error.Kind, Message: r.mask(result.Error.Message)}
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(stored)
-	return text.Bytes(), err
+	text, err := plain.Indented(stored, "  ")
+	return append(text, '\n'), err
 }
 
 func (r *record) save(result *Result) error {

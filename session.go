@@ -13,6 +13,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/model"
 	"github.com/bridle-agent/bridle/internal/outcome"
 	"github.com/bridle-agent/bridle/internal/session"
+	"github.com/bridle-agent/bridle/internal/view"
 )
 
 // ErrClosed is the error of a Session that has been closed.
@@ -24,6 +25,7 @@ type Session struct {
 	settings
 	clock   agent.Clock
 	record  record
+	view    *View
 	closing context.Context // ends when Close is called
 	close   context.CancelCauseFunc
 
@@ -58,7 +60,12 @@ type Report struct {
 	Image []byte `json:"image,omitempty"`
 	// Result is what a custom action returned.
 	Result json.RawMessage `json:"result,omitempty"`
+
+	action string
 }
+
+// String returns the text and the content for a model, so that a page's words cannot pose as an outline.
+func (r *Report) String() string { return agent.Told(r.action, r.Text, r.Content) }
 
 // Open starts a sandbox and opens url in it, unless that is empty. ctx bounds
 // only the start. No model is needed until a task is run.
@@ -100,17 +107,22 @@ func open(ctx context.Context, settings settings, url string) (*Session, error) 
 
 func newSession(settings settings) *Session {
 	s := &Session{settings: settings}
+	s.view = view.New(s.clock.Pause)
 	s.closing, s.close = context.WithCancelCause(context.Background())
 	return s
 }
 
 func (s *Session) launch(ctx context.Context) (err error) {
+	if s.cfg.OnView != nil {
+		s.cfg.OnView(s.view)
+	}
 	config := session.Config{
 		Sandbox: s.cfg.Sandbox, Browser: s.cfg.Browser, Diagnostics: s.cfg.Diagnostics, Pool: s.cfg.Pool.sandboxes(),
 		Policy: s.policy, Secrets: s.secrets, Redactor: s.redactor, RedactForModel: s.cfg.Policy.RedactForModel,
-		Journal: s.record.journal, Dir: s.record.dir, Files: s.cfg.Files, Profile: s.profile, Custom: s.actions,
-		Approver: s.cfg.Approver, Human: s.cfg.Human, Waiting: s.clock.Pause, OnRequest: s.cfg.OnRequest,
+		View: s.view, Journal: s.record.journal, Dir: s.record.dir, Files: s.cfg.Files, Profile: s.profile, Custom: s.actions,
+		Approver: s.cfg.Approver, Human: s.cfg.Human, Waiting: s.clock.Pause, OnRequest: s.cfg.OnRequest, TextApprovals: s.cfg.TextApprovals,
 		PageBudget: s.cfg.Agent.PageBudget, NetworkIdle: s.cfg.Agent.NetworkIdle,
+		OnLiveView: func(url string) { fmt.Fprintf(s.cfg.Log, "live view: %s\n", url) },
 	}
 	if s.cfg.worker != nil {
 		s.driver, err = s.cfg.worker.launch(ctx, s.record.id, config)
@@ -171,7 +183,7 @@ func (s *Session) Do(ctx context.Context, action string, params any) (report *Re
 		s.driver.SetStep(s.steps)
 		did, err := s.driver.Do(ctx, action, encoded)
 		if err == nil {
-			report = &Report{Text: did.Text, Content: did.Content, Image: did.Image, Result: did.Result}
+			report = &Report{Text: did.Text, Content: did.Content, Image: did.Image, Result: did.Result, action: action}
 		}
 		return err
 	})
@@ -247,6 +259,7 @@ func (s *Session) Close() error {
 // finish ends the session and its record. The browser goes first, so that no
 // write can follow the result that lists them.
 func (s *Session) finish(result *Result) error {
+	s.view.Close()
 	var err error
 	switch {
 	case s.driver == nil:

@@ -21,10 +21,21 @@ func (r *run) act(ctx context.Context, calls []call) (finished bool, err error) 
 			r.reportDropped(calls[i:], fmt.Sprintf("a reply may hold %d", r.MaxActions))
 			break
 		}
+		overtaken, end, err := r.takeTurn(ctx)
+		if err != nil {
+			return false, err
+		}
+		if overtaken {
+			end()
+			r.reportDropped(calls[i:], "a person stepped in")
+			break
+		}
 		if c.Name == doneAction.Name {
+			defer end()
 			return r.finish(ctx, c.Params, i > 0)
 		}
 		stopped, err := r.perform(ctx, c)
+		end()
 		if err != nil {
 			return false, err
 		}

@@ -111,6 +111,11 @@ func (r *run) takeStep(ctx context.Context) (finished bool, err error) {
 func (r *run) step() int { return r.StepsBefore + r.result.Steps }
 
 func (r *run) observe(ctx context.Context, step int) error {
+	_, end, err := r.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer end()
 	// Counted first: a reply that arrives during the observation may not be on the page yet.
 	writes := r.countWrites(gate.Sent)
 	rebuilds := r.Driver.rebuilds

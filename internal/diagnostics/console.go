@@ -24,7 +24,8 @@ const (
 
 // console collects what a browser's console would show in red.
 type console struct {
-	mask func(string) string
+	mask    func(string) string
+	private func() bool
 
 	mu       sync.Mutex
 	messages []message
@@ -100,6 +101,9 @@ func describe(value *runtime.RemoteObject) string {
 }
 
 func (c *console) add(o origin) {
+	if c.private() {
+		return
+	}
 	if len(o.Text) > maxSearched {
 		o.Text = fmt.Sprintf("(a message of %d bytes)", len(o.Text))
 	}

@@ -7,7 +7,6 @@
 package diagnostics
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/disk"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/plain"
+	"github.com/bridle-agent/bridle/internal/view"
 )
 
 // The files in a run's folder.
@@ -35,8 +35,10 @@ type Config struct {
 	Kinds
 	Dir  string
 	Mask func(text string) string
-	// Screenshot returns a masked JPEG. An error leaves a frame out of the video.
-	Screenshot func(ctx context.Context) ([]byte, error)
+	// Private says that a person is typing. No request or message is kept meanwhile.
+	Private func() bool
+	// Film starts the video.
+	Film func(path string) *view.Film
 }
 
 // Recorder keeps the diagnostics of one session, across a rebuilt browser.
@@ -45,7 +47,7 @@ type Recorder struct {
 	config  Config
 	traffic *traffic
 	console *console
-	film    *film
+	film    *view.Film
 }
 
 // New starts to record. It returns nil when there is nothing to record, or no folder for it.
@@ -55,13 +57,13 @@ func New(config Config) *Recorder {
 	}
 	r := &Recorder{config: config}
 	if config.HAR || config.XHR {
-		r.traffic = newTraffic(config.Mask, config.HAR)
+		r.traffic = newTraffic(config.Mask, config.Private, config.HAR)
 	}
 	if config.Console {
-		r.console = &console{mask: config.Mask, index: map[origin]int{}}
+		r.console = &console{mask: config.Mask, private: config.Private, index: map[origin]int{}}
 	}
 	if config.Video {
-		r.film = startFilm(filepath.Join(config.Dir, VideoFile), config.Screenshot)
+		r.film = config.Film(filepath.Join(config.Dir, VideoFile))
 	}
 	return r
 }
@@ -84,12 +86,19 @@ func (r *Recorder) Restarted() {
 	}
 }
 
-// Pause keeps the video from taking frames, and resume takes one. Pauses may overlap.
+// Pause keeps frames out of the video while a person may be at the window.
 func (r *Recorder) Pause() (resume func()) {
 	if r == nil || r.film == nil {
 		return func() {}
 	}
-	return r.film.pause()
+	return r.film.Pause()
+}
+
+// Acted gives the video a frame of what an action left.
+func (r *Recorder) Acted() {
+	if r != nil {
+		r.film.Shoot()
+	}
 }
 
 // Close takes the heap snapshot of tab, which may be nil, and writes the files.
@@ -104,9 +113,7 @@ func (r *Recorder) Close(tab *cdp.Session) error {
 			errs = append(errs, fmt.Errorf("cannot keep %s: %w", name, err))
 		}
 	}
-	if r.film != nil {
-		keep(VideoFile, r.film.stop())
-	}
+	keep(VideoFile, r.film.Stop())
 	if r.config.Heap {
 		keep(HeapFile, saveHeap(tab, filepath.Join(r.config.Dir, HeapFile), r.config.Mask))
 	}

@@ -27,6 +27,7 @@ const (
 // traffic follows the browser's requests.
 type traffic struct {
 	mask       func(string) string
+	private    func() bool
 	keepBodies bool
 	fetching   sync.WaitGroup
 
@@ -63,8 +64,8 @@ type exchange struct {
 	failure      string
 }
 
-func newTraffic(mask func(string) string, keepBodies bool) *traffic {
-	return &traffic{mask: mask, keepBodies: keepBodies, byID: map[network.RequestID]*chain{}}
+func newTraffic(mask func(string) string, private func() bool, keepBodies bool) *traffic {
+	return &traffic{mask: mask, private: private, keepBodies: keepBodies, byID: map[network.RequestID]*chain{}}
 }
 
 // on handles an event under t's lock.
@@ -141,6 +142,10 @@ func (t *traffic) latest(id network.RequestID) *exchange {
 }
 
 func (t *traffic) add(id network.RequestID, x *exchange) (kept bool) {
+	if t.private() {
+		delete(t.byID, id) // the rest of a chain of redirects, too
+		return false
+	}
 	c := t.chain(id)
 	if t.byID[id] == nil {
 		t.missed++

@@ -54,10 +54,11 @@ func (g *Gate) show(a Approval) Approval {
 
 func (g *Gate) showFields(fields []policy.Param) []policy.Param {
 	shown := slices.Clone(fields)
+	private := g.config.Private != nil && g.config.Private()
 	for i, f := range fields {
 		shown[i] = policy.Param{Name: g.mask(f.Name), Value: g.mask(f.Value)}
 		// A password may be too short for Secrets to look for in other text.
-		if f.Sensitive() && !strings.HasPrefix(shown[i].Value, "{{") {
+		if (private || f.Sensitive()) && !strings.HasPrefix(shown[i].Value, "{{") {
 			shown[i].Value = "[masked]"
 		}
 	}

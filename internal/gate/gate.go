@@ -28,6 +28,7 @@ type Config struct {
 
 	Screenshot func(ctx context.Context) []byte // a masked JPEG, for the approver
 	Mask       func(string) string              // applied, after Secrets, to all text that leaves the gate
+	Private    func() bool                      // says that no body may be shown, as a person is typing
 	Waiting    func() (resumed func())          // stops the run's clock while a person decides
 }
 

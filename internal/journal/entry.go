@@ -37,6 +37,7 @@ const (
 	KindScreenshot   = "screenshot"
 	KindMarks        = "marks"
 	KindRecovery     = "recovery"
+	KindTakeover     = "takeover"
 	KindRecipe       = "recipe"
 	KindHealing      = "healing"
 	KindNote         = "note"

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -31,6 +32,8 @@ type Options struct {
 	Settings Settings
 	// Attached says that the browser is the user's own, so that other tabs are left alone.
 	Attached bool
+	// Context is the browser context to work in, if not the default one.
+	Context proto.BrowserContextID
 	// OnTarget is called for each tab, frame and worker before it runs. It may send
 	// calls but not wait for them. A target for which it fails is never resumed.
 	OnTarget func(s *cdp.Session, kind string) error
@@ -58,6 +61,9 @@ type Browser struct {
 	mask    outline.Mask
 	hidden  string
 	scripts scripts
+
+	scanning sync.Mutex  // a document keeps what is drawn for one picture at a time
+	private  atomic.Bool // a person has typed into some field
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever the state below changes

@@ -94,6 +94,8 @@ func (b *Browser) Picture(ctx context.Context, withIDs bool) (Picture, error) {
 }
 
 func (b *Browser) scan(ctx context.Context, doc *document, s *scan, withIDs bool) error {
+	b.scanning.Lock()
+	defer b.scanning.Unlock()
 	v, err := doc.look(ctx, asDrawn, 0)
 	if err != nil {
 		return err
@@ -113,7 +115,7 @@ func (b *Browser) scanView(ctx context.Context, v *view, s *scan, origin [3]floa
 			s.texts = append(s.texts, DrawnText{v.Drawn[i], onScreen(box)})
 		}
 	}
-	if spans := b.sensitiveSpans(v.Drawn); len(spans) > 0 || b.hidden != "" {
+	if spans := b.sensitiveSpans(v.Drawn); len(spans) > 0 || b.hidden != "" || b.private.Load() {
 		boxes, err := call[[][]float64](ctx, v.doc, "drawnBoxes", spans, b.hidden)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ func (c Config) sandbox() sandbox.Config {
 
 func (s *Session) moveIn(b *Berth) error {
 	s.sandbox, s.browser, s.tenant, s.files.inBrowser = b.sandbox, b.browser, b.tenant, b.uploads
-	s.pausable.Store(b.browser)
+	s.show(b.browser)
 	if s.config.Profile != nil {
 		s.learn(s.config.Profile)
 	}

@@ -63,7 +63,6 @@ func (s *Session) Capture() {
 	go func() {
 		defer close(done)
 		defer cancel()
-		defer s.recorder.Pause()()
 		name := fmt.Sprintf("step-%03d.jpg", step)
 		shot, err := browser.Picture(ctx, false)
 		picture := shot.JPEG
@@ -100,7 +99,6 @@ func (s *Session) pictureForApprover(ctx context.Context) {
 // Screenshot returns a masked JPEG of the screen with the ids drawn on it.
 func (s *Session) Screenshot(ctx context.Context) ([]byte, error) {
 	s.camera.wait()
-	defer s.recorder.Pause()()
 	picture, err := s.browser.Screenshot(ctx, true)
 	return picture, s.explain(err)
 }

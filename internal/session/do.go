@@ -47,11 +47,16 @@ func (s *Session) Do(ctx context.Context, name string, params json.RawMessage) (
 	if !json.Valid(params) {
 		params = nil
 	}
+	end, err := s.config.View.Turn(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	defer end()
 	if err := s.record(journal.KindAction, actionEntry{name, params}); err != nil {
 		return Report{}, err
 	}
 	s.camera.wait()
-	defer s.recorder.Pause()()
+	defer s.recorder.Acted()
 	began := time.Now()
 	report, err := s.perform(ctx, actions[i], params)
 	result := resultEntry{Action: name, Text: report.Text, Milliseconds: time.Since(began).Milliseconds()}
@@ -162,9 +167,18 @@ func (s *Session) aimAt(ctx context.Context, action, text string, describe func(
 		return t, err
 	}
 	s.label = t.Label
+	c := causeOf(action, text, t, listOf(t.List, s.summary))
+	// While a navigation is held the page takes no picture, so the approver's is taken now.
+	if s.config.Approver != nil && !s.config.TextApprovals && action != "fill" && c.Operates() {
+		s.pictureForApprover(ctx)
+	}
+	return t, s.begin(ctx, c)
+}
+
+func causeOf(action, text string, t page.Target, list gate.List) gate.Cause {
 	c := gate.Cause{
 		Action: action, Role: t.Control.Role, Control: t.Control.Name, Row: t.Row, Prompt: t.Prompt, Text: text,
-		FrameURL: t.Origin, List: s.listOf(t.List),
+		FrameURL: t.Origin, List: list,
 	}
 	c.Unticks = slices.Contains(t.Control.States, "checked") && t.Control.Role != "radio" && text != "checked"
 	isEnter := action == "press" && page.PressesEnter(text)
@@ -174,11 +188,7 @@ func (s *Session) aimAt(ctx context.Context, action, text string, describe func(
 	if isEnter && t.Submit != nil {
 		c.Role, c.Control = t.Submit.Role, t.Submit.Name
 	}
-	// While a navigation is held the page takes no picture, so the approver's is taken now.
-	if s.config.Approver != nil && action != "fill" && c.Operates() {
-		s.pictureForApprover(ctx)
-	}
-	return t, s.begin(ctx, c)
+	return c
 }
 
 func (s *Session) quote(text string) string { return outline.Mask(s.maskForModel).Quote(text, 100) }

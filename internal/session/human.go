@@ -29,18 +29,18 @@ func askHuman(ctx context.Context, s *Session, p askHumanParams) (Report, error)
 	if s.config.Human == nil {
 		return Report{}, outcome.Errorf(outcome.NeedsHuman, outcome.Login, "a person is needed, and there is nobody to ask: %s", question)
 	}
-	handBack := s.browser.HandOver()
+	handBack, stepBack := s.browser.HandOver(), s.config.View.StepAside()
+	resumeFilm := s.recorder.Pause()
 	resumed := s.waiting()
 	answer, err := s.config.Human(ctx, question)
+	err = cmp.Or(stepBack(ctx), err)
 	resumed()
+	resumeFilm()
 	handBack()
 	if err != nil {
 		return Report{}, cmp.Or[error](context.Cause(ctx), outcome.Errorf(outcome.NeedsHuman, outcome.Login, "a person is needed (%w): %s", err, question))
 	}
-	passwords, err := s.browser.Passwords(ctx)
-	for _, password := range passwords {
-		s.config.Secrets.Learn(password)
-	}
+	err = s.learnPasswords(ctx)
 	report := Report{Text: "the person is done"}
 	if site, _ := url.Parse(s.browser.URL()); answer != "" && asksForPassword.MatchString(question) && site != nil {
 		name := fmt.Sprint("ANSWER", s.step.Load())

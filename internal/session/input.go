@@ -135,6 +135,9 @@ func fill(ctx context.Context, s *Session, p fillParams) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	if text != p.Text { // half a secret would not be recognised
+		defer s.config.View.Blind()()
+	}
 	result, err := s.browser.Fill(ctx, p.ID, text, isSecret)
 	if result == "" && !t.IsPassword() {
 		result = s.quote(p.Text)

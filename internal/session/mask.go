@@ -2,6 +2,7 @@ package session
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/bridle-agent/bridle/internal/profile"
 )
@@ -13,6 +14,11 @@ func (s *Session) maskForModel(text string) string {
 		text = s.config.Redactor.Redact(text)
 	}
 	return text
+}
+
+// maskForRecord is applied to all text that is kept, or shown to whoever watches.
+func (s *Session) maskForRecord(text string) string {
+	return s.config.Redactor.Redact(s.config.View.Mask(s.config.Secrets.Mask(text)))
 }
 
 // Mask takes secrets out of text from a Snapshot.
@@ -40,7 +46,7 @@ func (s *Session) reveal(text, address string) (revealed string, holdsSecret boo
 
 // sensitive finds what no screenshot may show.
 func (s *Session) sensitive(text string) [][2]int {
-	return append(s.config.Secrets.Find(text), s.config.Redactor.Find(text)...)
+	return slices.Concat(s.config.Secrets.Find(text), s.config.Redactor.Find(text), s.config.View.Find(text))
 }
 
 // learn has the cookies of a profile masked before any page can echo one.

@@ -29,6 +29,11 @@ type observationEntry struct {
 
 // Observe outlines the current page.
 func (s *Session) Observe(ctx context.Context) (*Observation, error) {
+	end, err := s.config.View.Turn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
 	if err := s.gate.Wait(ctx); err != nil {
 		return nil, err
 	}
@@ -43,6 +48,11 @@ func (s *Session) Observe(ctx context.Context) (*Observation, error) {
 
 // Snapshot returns the whole page as structured lines, for code rather than a model. Pass its text through Mask.
 func (s *Session) Snapshot(ctx context.Context) (Snapshot, error) {
+	end, err := s.config.View.Turn(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer end()
 	if err := s.gate.Wait(ctx); err != nil {
 		return Snapshot{}, err
 	}
@@ -74,11 +84,11 @@ func (s *Session) saw(snapshot Snapshot, list page.List) {
 	address := snapshot.URL
 	s.toasts = append(s.toasts[max(0, len(s.toasts)-mostToasts):], snapshot.Toasts...)
 	s.summary = SummaryOf(snapshot.Lines)
-	s.gate.SawPage(address, s.listOf(list))
+	s.gate.SawPage(address, listOf(list, s.summary))
 	if strings.HasPrefix(address, "http") {
 		s.fallback.url = address
 	}
-	if !s.sandbox.Attached() {
+	if !s.sandbox.IsUsers() {
 		s.fallback.cookies = s.browser.Cookies()
 	}
 }
@@ -99,8 +109,8 @@ func SummaryOf(lines []outline.Source) string {
 	return ""
 }
 
-func (s *Session) listOf(list page.List) gate.List {
-	seen := gate.List{Rows: list.Rows, Selected: list.Selected, Summary: s.summary}
+func listOf(list page.List, summary string) gate.List {
+	seen := gate.List{Rows: list.Rows, Selected: list.Selected, Summary: summary}
 	for _, field := range list.Fields {
 		seen.Fields = append(seen.Fields, gate.Field(field))
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/redact"
 	"github.com/bridle-agent/bridle/internal/sandbox"
 	"github.com/bridle-agent/bridle/internal/secret"
+	"github.com/bridle-agent/bridle/internal/view"
 )
 
 // DefaultPageBudget is the most characters of an outline, unless Config says otherwise.
@@ -51,6 +52,7 @@ type Config struct {
 	Redactor       *redact.Redactor
 	RedactForModel bool
 	Journal        *journal.Journal
+	View           *view.View // for people to watch and take over; its maker closes it
 	// Dir is the run's folder. Without one no screenshot is kept, and downloads last until Close.
 	Dir     string
 	Files   []string // the paths that may be uploaded
@@ -58,10 +60,14 @@ type Config struct {
 	Custom  []*Action // from DefineCustom
 
 	Approver gate.Approver
+	// TextApprovals says that the Approver shows no screenshot.
+	TextApprovals bool
 	// OnRequest is as in gate.Config.
 	OnRequest func(method, url string) error
 	// Human lets a person take over. Without one, ask_human ends the run.
 	Human func(ctx context.Context, question string) (answer string, err error)
+	// OnLiveView is given the address at which a rented browser can be watched. It is not journalled, as it may hold a token.
+	OnLiveView func(url string)
 	// Waiting is called when the session starts to wait for a person.
 	Waiting func() (resumed func())
 
@@ -111,10 +117,14 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 	if config.PageBudget == 0 {
 		config.PageBudget = DefaultPageBudget
 	}
+	if config.View == nil {
+		config.View = view.New(nil)
+	}
 	s := &Session{config: config}
 	s.gate = gate.New(gate.Config{
 		Policy: config.Policy, Secrets: config.Secrets, Journal: config.Journal, Approver: config.Approver,
-		Screenshot: s.camera.latest, Mask: config.Redactor.Redact, Waiting: s.waiting, OnRequest: config.OnRequest,
+		Screenshot: s.camera.latest, Waiting: s.waiting, OnRequest: config.OnRequest,
+		Mask: func(text string) string { return config.Redactor.Redact(config.View.Mask(text)) }, Private: config.View.Private,
 	})
 	s.recorder = s.newRecorder()
 	if config.Berth != nil {
@@ -139,7 +149,7 @@ func (s *Session) launch(ctx context.Context, state *profile.State, lastID int) 
 	tenant := new(atomic.Pointer[Session])
 	tenant.Store(s)
 	browser, err := page.Open(ctx, box.Conn(), page.Options{
-		Settings: s.config.Browser, Attached: box.Attached(), NetworkIdle: s.config.NetworkIdle, LastID: lastID,
+		Settings: s.config.Browser, Attached: box.Attached(), Context: box.Context(), NetworkIdle: s.config.NetworkIdle, LastID: lastID,
 		Mask:        func(text string) string { return tenant.Load().maskForModel(text) },
 		Sensitive:   func(text string) [][2]int { return tenant.Load().sensitive(text) },
 		Hidden:      s.config.Policy.Hidden(),
@@ -171,8 +181,11 @@ func (s *Session) launch(ctx context.Context, state *profile.State, lastID int) 
 		return outcome.Errorf(outcome.Errored, outcome.Environment, "%w", err)
 	}
 	s.sandbox, s.browser, s.tenant = box, browser, tenant
-	s.pausable.Store(browser)
+	s.show(browser)
 	s.files.inBrowser = nil
+	if link := box.LiveView(ctx, browser.Tab()); link != "" && s.config.OnLiveView != nil {
+		s.config.OnLiveView(link)
+	}
 	return nil
 }
 

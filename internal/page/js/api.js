@@ -6,7 +6,7 @@ const CALLS = {
   describe, describePoint, aim, toMiddle, holdPress, disarm, throughFrame, drawnAgain, scrollPane, roomToScroll: () => roomToScroll(),
   prepareFill, insertSecret, readBack, readBackIfQuiet, focusOn, toggleState,
   selectNative, beforeOpening, searchFieldOf, strayOption, findOption, shownChoice, isExpanded, leaveList,
-  isSelector, ownBytes, passwords, changedSinceLook, changeCount: () => changes.any,
+  isSelector, ownBytes, passwords, keepPrivate, changedSinceLook, changeCount: () => changes.any,
   fileInputOf: (id) => fileInput(id) && { multiple: fileInput(id)?.multiple },
 };
 

@@ -55,12 +55,25 @@ function drawnPlace(node) {
   return [box.left, box.top, box.width, box.height].map(Math.round);
 }
 
+/** @type {Set<Element>} The fields that a person has typed into. */
+const privateFields = new Set();
+
+/** Adds the field that has the focus to those, and returns its value or else the frame that has the focus. */
+function keepPrivate() {
+  const el = focusedElement();
+  if (el && /^i?frame$/.test(el.localName)) return { frame: identify(el, "region", "") };
+  if (!el || !isField(el) && !isEditor(el)) return {};
+  privateFields.add(el);
+  return { value: el instanceof HTMLInputElement ? el.value : heldValue(el) };
+}
+
 /**
- * The boxes of stretches of drawn text, and of what policy hides.
+ * The boxes of stretches of drawn text, of private fields, and of what policy hides.
  * @param {number[][]} spans each an index, a start and an end @param {string} hidden
  */
 function drawnBoxes(spans, hidden) {
-  const unseen = hidden ? allRoots().flatMap((root) => [...root.querySelectorAll(hidden)]).map((el) => el.getBoundingClientRect()) : [];
+  const hiddenElements = hidden ? allRoots().flatMap((root) => [...root.querySelectorAll(hidden)]) : [];
+  const unseen = [...hiddenElements, ...privateFields].map((el) => el.getBoundingClientRect());
   return unseen.concat(spans.flatMap(([index, start, end]) => {
     const node = drawn[index];
     if (!node) return [];

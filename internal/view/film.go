@@ -1,4 +1,4 @@
-package diagnostics
+package view
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/jpeg"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/image/draw"
@@ -15,69 +16,62 @@ import (
 const (
 	frameRate = 4
 	frameTime = time.Second / frameRate
-	frameWait = 3 * time.Second
 	// maxStill shortens the wait for a model or a person.
 	maxStill = 3 * frameRate
 )
 
-// A film is made of masked screenshots. The browser's own screencast would be
-// smoother, but nothing would say where the secrets in its frames are.
-type film struct {
-	path       string
-	screenshot func(context.Context) ([]byte, error)
-	cancel     context.CancelFunc
-	rolling    sync.WaitGroup
+// Film is a recording of what a watcher sees. A nil *Film records nothing.
+type Film struct {
+	view    *View
+	path    string
+	cancel  context.CancelFunc
+	rolling sync.WaitGroup
+	paused  atomic.Bool
 
-	mu     sync.Mutex // held while a frame is taken
-	paused int
+	mu     sync.Mutex
 	file   *avi
-	last   []byte
+	last   Frame
 	lastAt time.Time
 	err    error
 }
 
-func startFilm(path string, screenshot func(context.Context) ([]byte, error)) *film {
+// Record starts a Motion JPEG video at path.
+func (v *View) Record(path string) *Film {
 	ctx, cancel := context.WithCancel(context.Background())
-	f := &film{path: path, screenshot: screenshot, cancel: cancel}
+	f := &Film{view: v, path: path, cancel: cancel}
 	f.rolling.Go(func() {
-		for {
-			select {
-			case <-time.After(frameTime): // after the last frame, so that a slow page gets its turn
-				f.shoot(0)
-			case <-ctx.Done():
-				return
-			}
+		for frame := range v.maskedFrames(ctx, frameTime) {
+			f.add(frame)
 		}
 	})
 	return f
 }
 
-func (f *film) pause() (resume func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.paused++
-	return func() { f.shoot(1) }
+// Pause drops frames until resume is called.
+func (f *Film) Pause() (resume func()) {
+	f.paused.Store(true)
+	return func() { f.paused.Store(false) }
 }
 
-// shoot ends so many pauses and, if none is left, takes a frame.
-func (f *film) shoot(resumed int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.paused -= resumed; f.paused > 0 || f.err != nil {
+// Shoot adds the screen as it is now, for a state that may not last until the next frame.
+func (f *Film) Shoot() {
+	if f == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), frameWait)
-	defer cancel()
-	picture, err := f.screenshot(ctx)
-	if err != nil || bytes.Equal(picture, f.last) {
-		return
-	}
-	if size, err := jpeg.DecodeConfig(bytes.NewReader(picture)); err == nil {
-		f.err = f.add(picture, image.Pt(size.Width, size.Height))
+	if picture, err := f.view.picture(context.Background()); err == nil {
+		f.add(picture)
 	}
 }
 
-func (f *film) add(picture []byte, size image.Point) (err error) {
+func (f *Film) add(picture Frame) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if size, err := jpeg.DecodeConfig(bytes.NewReader(picture)); err == nil && f.err == nil && !f.paused.Load() && !bytes.Equal(picture, f.last) {
+		f.err = f.write(picture, image.Pt(size.Width, size.Height))
+	}
+}
+
+func (f *Film) write(picture []byte, size image.Point) (err error) {
 	if f.file == nil {
 		f.file, err = createAVI(f.path, size)
 	} else {
@@ -107,14 +101,16 @@ func fit(picture []byte, size image.Point) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// stop takes a last frame and finishes the file. With no frame there is no file.
-func (f *film) stop() error {
+// Stop takes a last frame and finishes the file. With no frame there is no file. Call it once.
+func (f *Film) Stop() error {
+	if f == nil {
+		return nil
+	}
 	f.cancel()
 	f.rolling.Wait()
-	f.shoot(0)
+	f.Shoot()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.paused++
 	if f.file == nil {
 		return f.err
 	}

@@ -1,4 +1,4 @@
-package diagnostics
+package view
 
 import (
 	"encoding/binary"
