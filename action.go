@@ -61,6 +61,29 @@ func NewAction[P, R any](name, description string, do func(ctx context.Context, 
 	return a
 }
 
+// ActionSpec describes an action that [Session.Do] takes.
+type ActionSpec struct {
+	Name, Description string
+	// Schema is the JSON Schema of its parameters.
+	Schema json.RawMessage
+}
+
+// ActionSpecs checks cfg, and lists the actions that a session would allow under it, custom ones too.
+func ActionSpecs(cfg Config) (specs []ActionSpec, err error) {
+	s, err := settle(cfg, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range (session.Config{Policy: s.policy, Files: s.cfg.Files, Custom: s.actions}).Actions(s.policy) {
+		schema, err := json.Marshal(a.Schema)
+		if err != nil {
+			return nil, err
+		}
+		specs = append(specs, ActionSpec{a.Name, a.Description, schema})
+	}
+	return specs, nil
+}
+
 // defineActions checks the custom actions, and the policy's names for them.
 func (s *settings) defineActions() error {
 	var names []string

@@ -74,7 +74,7 @@ func newRoot(tty *terminal.Terminal) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	add("Use the browser", newRun(tty), newReplay(tty), newExport(), newFlow(tty), newBatch(tty), newResume(tty), newObserve(tty), newRead(tty))
+	add("Use the browser", newRun(tty), newReplay(tty), newExport(), newFlow(tty), newBatch(tty), newResume(tty), newObserve(tty), newRead(tty), newMCP(tty))
 	add("Test", newEval(tty))
 	add("Look back", newRuns(tty), newShow(), newReport(), newVerify(tty))
 	add("Control access", newLogin(tty), newProfile(tty), newSecret(tty), newPolicy(tty), newTemplates(), newNotes(tty))

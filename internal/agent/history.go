@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // Sizes in characters. With them, a prompt stops growing once the history is full.
@@ -67,7 +69,7 @@ func (h *history) shrink() {
 	h.keep = max(1, h.keep/2)
 	h.steps = slices.Delete(h.steps, 0, max(0, len(h.steps)-h.keep))
 	for i, content := range h.content {
-		h.content[i] = clip(content, len([]rune(content))/2)
+		h.content[i] = plain.Clip(content, len([]rune(content))/2)
 	}
 }
 
@@ -101,7 +103,7 @@ func brief(reports []string) string {
 	var kept []string
 	room := maxOlderStep
 	for i, report := range slices.Backward(reports) {
-		report = clip(report, maxOlderEvent)
+		report = plain.Clip(report, maxOlderEvent)
 		if room -= len([]rune(report)); room < 0 {
 			kept = append(kept, fmt.Sprintf("%d actions", i+1))
 			break
@@ -113,7 +115,7 @@ func brief(reports []string) string {
 }
 
 var (
-	frameTag    = regexp.MustCompile(`(?i)<(\s*/?\s*(?:page|result)\s*)>`)
+	frameTag    = regexp.MustCompile(`(?i)<(\s*/?\s*(?:page|result|changes)\s*)>`)
 	elementLine = regexp.MustCompile(`\[(\d+)\]( [a-z]+ ")`)
 )
 
@@ -129,19 +131,17 @@ func defuse(text string) string {
 	return frameTag.ReplaceAllString(text, "‹$1›")
 }
 
+// Told returns what an action did and the content that it returned, for a model outside a run.
+func Told(action, text, content string) string {
+	if action != "find" { // which returns lines of the outline
+		content = withoutElements(content)
+	}
+	return defuse(strings.TrimSpace(text + "\n" + content))
+}
+
 // withoutElements keeps prose, such as read returns, from posing as a control.
 func withoutElements(text string) string { return elementLine.ReplaceAllString(text, "($1)$2") }
 
 func oneLine(text string, limit int) string {
-	return clip(strings.Join(strings.Fields(defuse(text)), " "), limit)
-}
-
-// clip cuts text to limit characters, and shows that it did.
-func clip(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
+	return plain.Clip(strings.Join(strings.Fields(defuse(text)), " "), limit)
 }

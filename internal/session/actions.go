@@ -32,12 +32,15 @@ var actions = []*Action{
 }
 
 // Actions lists the actions that the policy allows and that this session has a use for.
-func (s *Session) Actions() []*Action {
-	return slices.DeleteFunc(slices.Concat(actions, s.config.Custom), func(a *Action) bool {
+func (s *Session) Actions() []*Action { return s.config.Actions(s.gate.Policy()) }
+
+// Actions is [Session.Actions] for a session whose policy in force is p.
+func (c Config) Actions(p *policy.Policy) []*Action {
+	return slices.DeleteFunc(slices.Concat(actions, c.Custom), func(a *Action) bool {
 		if a.isCustom {
-			return !s.config.Policy.AllowsAction(policy.CustomPrefix + a.Name)
+			return !c.Policy.AllowsAction(policy.CustomPrefix + a.Name)
 		}
-		return !s.gate.Policy().AllowsAction(a.Name) || a.Name == "upload" && len(s.config.Files) == 0
+		return !p.AllowsAction(a.Name) || a.Name == "upload" && len(c.Files) == 0
 	})
 }
 
