@@ -117,7 +117,7 @@ func (c *Conn) route(message *incoming) {
 		c.mu.Unlock()
 		return
 	}
-	if message.Method == "" {
+	if message.Method == "" && s.relay == nil {
 		reply := s.calls[message.ID]
 		delete(s.calls, message.ID)
 		c.mu.Unlock()
@@ -126,10 +126,13 @@ func (c *Conn) route(message *incoming) {
 		}
 		return
 	}
-	handlers := s.handlers[message.Method]
+	handlers, relay := s.handlers[message.Method], s.relay
 	c.mu.Unlock()
 	if message.Method == target.DetachedFromTarget.Method {
 		c.detach(message.Params)
+	}
+	if relay != nil {
+		relay(message)
 	}
 	for _, handle := range handlers {
 		(*handle)(message.Params)

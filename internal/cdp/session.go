@@ -27,6 +27,7 @@ type Session struct {
 	err      error
 	calls    map[int64]chan *incoming
 	handlers map[string][]*func(jsonv2.Value)
+	relay    func(*Message)
 }
 
 func newSession(conn *Conn, id target.SessionID) *Session {
@@ -85,12 +86,17 @@ func Send[P, R any](s *Session, command proto.Command[P, R], params P) Pending[R
 		return pending
 	}
 	s.calls[c.lastID] = pending.reply
+	c.queue(message)
+	return pending
+}
+
+// queue hands a message to the writer. The caller holds c.mu.
+func (c *Conn) queue(message []byte) {
 	c.outbox = append(c.outbox, message)
 	select {
 	case c.queued <- struct{}{}:
 	default:
 	}
-	return pending
 }
 
 // Wait returns the call's result, waiting CallTimeout at most.

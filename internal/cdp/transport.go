@@ -63,8 +63,7 @@ func Dial(ctx context.Context, url string, header http.Header, client *http.Clie
 	if err != nil {
 		return nil, fmt.Errorf("connect to the browser: %w", err)
 	}
-	conn.SetReadLimit(maxMessage)
-	return socket{conn}, nil
+	return Socket(conn), nil
 }
 
 func (s socket) Read() ([]byte, error) {

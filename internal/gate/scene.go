@@ -55,6 +55,12 @@ func (g *Gate) Begin(ctx context.Context, c Cause) error {
 	return nil
 }
 
+// ForgetCause puts later requests down to no action, for a driver that does not say what it does.
+func (g *Gate) ForgetCause() {
+	g.enterStep(g.currentStep())
+	g.changeScene(func(s *policy.Scene) { begin(s, Cause{}) })
+}
+
 func (g *Gate) enterStep(step int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

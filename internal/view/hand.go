@@ -137,6 +137,9 @@ func (h *Hand) prepare(ctx context.Context, stage *Stage, in Input, at page.Poin
 		h.endEntry(ctx)
 		return stage.Judge(ctx, act)
 	}
+	if in.Type == "key" && in.Event != "up" && (in.Key == "Enter" || in.Key == "Escape") && b.Dialog().Kind != "" {
+		in = Input{Type: "dialog", Accept: in.Key == "Enter"}
+	}
 	switch in.Type {
 	case "mouse":
 		event, err := h.mouseEvent(in, at)
