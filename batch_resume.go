@@ -84,7 +84,7 @@ func (r *batchRun) create(ctx context.Context, content []byte) error {
 	if err := r.openModel(ctx); err != nil {
 		return err
 	}
-	r.id = batchPrefix + newRunID()
+	r.id = batchPrefix + r.cfg.Hosting.runID()
 	r.dir = filepath.Join(r.cfg.Home, batchesFolder, r.id)
 	err := r.keepPlan()
 	if err == nil {

@@ -44,6 +44,9 @@ func (s *Session) once(task Task, do func() (performed, error)) (*Result, error)
 	if err := s.finish(result); err != nil {
 		result.fail(err)
 	}
+	if s.cfg.worker != nil { // before the ledger says that the row is over
+		s.cfg.worker.warn(s.tellHost())
+	}
 	return result, nil
 }
 

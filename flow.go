@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -42,6 +43,15 @@ func LoadFlowWith(path, url string, schema json.RawMessage) (*Flow, error) {
 		return nil, err
 	}
 	return newFlow(flow.Source{File: path, Dir: dir, URL: url, Schema: schema}.Load())
+}
+
+// ParseFlow reads a flow from someone who may not use this machine's files. The recipes and schemas
+// that it names are in files. url and schema are as for [LoadFlowWith].
+func ParseFlow(text []byte, files map[string][]byte, url string, schema json.RawMessage) (*Flow, error) {
+	source := flow.Source{File: "flow", Files: map[string][]byte{}, URL: url, Schema: schema, Foreign: true}
+	maps.Copy(source.Files, files)
+	source.Files[source.File] = text
+	return newFlow(source.Load())
 }
 
 func newFlow(file *flow.Flow, err error) (*Flow, error) {
@@ -131,6 +141,9 @@ func settleStage(f *flow.Flow, stage *flow.Stage, cfg Config, urls []string) (se
 	if stage.Role != "" {
 		if p.Role != "" && p.Role != stage.Role { // a file must not undo the user's choice
 			return settings{}, fmt.Errorf("it asks for the role %s, and the run is given the role %s", stage.Role, p.Role)
+		}
+		if p.Role == "" && cfg.Hosting != nil {
+			return settings{}, fmt.Errorf("it asks for the role %s, which could widen the server's policy; use templates", stage.Role)
 		}
 		p.Role = stage.Role
 	}

@@ -124,6 +124,7 @@ func (r *flowRun) open() error {
 	if err := r.keeper.plans().Put(r.keeper.firstRun, planOf(r.flow.file.Source, r.vars, r.given)); err != nil {
 		return err
 	}
+	r.record.resumesFrom(r.keeper.files()...)
 	if err := r.commit(journal.KindFlow, r.opening); err != nil {
 		return err
 	}

@@ -235,6 +235,9 @@ func (t *turn) conclude(ctx context.Context, c flow.Checkpoint) error {
 			c.Page = t.address(ctx)
 		}
 	}
+	if c.Saved != "" && t.stage.Into == "" {
+		t.record.resumesFrom(c.Saved)
+	}
 	if err := t.commit(journal.KindStage, c); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func Login(ctx context.Context, name, url string, cfg Config) (err error) {
 	if err := profiles.store.CheckName(name); err != nil {
 		return err
 	}
-	cfg.Sandbox.Headed = cfg.Sandbox.CDP == ""
+	cfg.Sandbox.Headed = !cfg.Sandbox.IsRemote()
 	cfg.attended = true
 
 	s, err := Open(ctx, url, cfg)
@@ -72,7 +72,7 @@ func (s *Session) SaveProfile(ctx context.Context, name string) error {
 			state.Hosts = slices.Concat(state.Hosts, s.profile.Hosts)
 		}
 		state.Hosts = slices.Compact(slices.Sorted(slices.Values(state.Hosts)))
-		return profile.NewStore(s.cfg.Home).Save(name, state)
+		return s.cfg.saveProfile(name, state)
 	})
 }
 

@@ -46,7 +46,7 @@ func settle(cfg Config, task string, urls ...string) (s settings, err error) {
 	}
 	sites := slices.Concat(cfg.Policy.Sites, s.secrets.Hosts())
 	if cfg.Profile != "" {
-		if s.profile, err = profile.NewStore(s.cfg.Home).Load(cfg.Profile); err != nil {
+		if s.profile, err = s.cfg.loadProfile(); err != nil {
 			return s, err
 		}
 		sites = append(sites, s.profile.Hosts...)
@@ -60,7 +60,7 @@ func settle(cfg Config, task string, urls ...string) (s settings, err error) {
 	s.policy, err = policy.New(policy.Config{
 		File: p.File, Role: p.Role, URLs: s.urls, Task: task, Sites: sites, Allow: p.Allow,
 		Writes: p.Writes, Limits: policy.Limits(cfg.Limits), StopOnViolation: p.StopOnViolation, Attended: cfg.attended,
-		Constraints: constraints, Within: cfg.within,
+		Constraints: constraints, Within: cfg.within, MinIsolation: p.MinIsolation, Isolation: cfg.Sandbox.Level(), Confinement: cfg.Hosting.confinement(p.Sites),
 	})
 	if err != nil {
 		return s, err

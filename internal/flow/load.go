@@ -24,6 +24,8 @@ type Source struct {
 	// URL and Schema, if set, beat the file's.
 	URL    string          `json:"url,omitempty"`
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Foreign keeps the flow from the disk: it has only Files.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 // Load returns the flow, with the recipes and schemas that it names. It reads from disk only what the source lacks.
@@ -59,7 +61,9 @@ func (s *Stage) Explain(err error) error { return fmt.Errorf("%s: stage %s: %w",
 
 func (source *Source) read(path string) (text []byte, err error) {
 	text, held := source.Files[path]
-	if !held {
+	if !held && source.Foreign {
+		return nil, fmt.Errorf("%q is not among the files that came with the flow", path)
+	} else if !held {
 		text, err = yamlfile.Read(path)
 		source.Files[path] = text
 	}
@@ -76,7 +80,7 @@ func beside(dir, path string) string {
 
 func (f *Flow) templatePaths(names []string) []string {
 	for i, name := range names {
-		if template.IsPath(name) {
+		if template.IsPath(name) && !f.Source.Foreign {
 			names[i] = beside(f.Source.Dir, name)
 		}
 	}
@@ -114,6 +118,9 @@ func (f *Flow) link(i int) (err error) {
 	}
 	if slices.Contains(f.Params, s.Name) {
 		return errors.New("a parameter has the same name")
+	}
+	if f.Source.Foreign && (s.Into != "" || slices.ContainsFunc(slices.Concat(f.Templates, s.Templates), template.IsPath)) {
+		return errors.New("a flow that is sent to a server cannot use its folders: leave out into, and give templates by name")
 	}
 	if s.Into != "" {
 		if !filepath.IsLocal(s.Into) || placeholder.MatchString(s.Into) {

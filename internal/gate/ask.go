@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bridle-agent/bridle/internal/egress"
 	"github.com/bridle-agent/bridle/internal/outcome"
 )
 
@@ -17,6 +18,8 @@ type Approver func(ctx context.Context, a Approval) (Decision, error)
 type Decision struct {
 	Approved bool   `json:"approved"`
 	Reason   string `json:"reason,omitempty"`
+	// By is who decided, for the journal.
+	By string `json:"by,omitempty"`
 }
 
 type approvalEntry struct {
@@ -90,6 +93,7 @@ func (g *Gate) obtain(ctx context.Context, key any, question func() Approval) er
 		if found, err := g.collect(key); found {
 			return err
 		}
+		egress.Hold(ctx)
 		select {
 		case g.turn <- struct{}{}:
 		case <-ctx.Done():

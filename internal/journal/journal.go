@@ -28,6 +28,8 @@ type Options struct {
 	// OnEntry sees each entry once it is written, in order. It holds up other
 	// writers while it runs and must not call the Journal.
 	OnEntry func(Entry)
+	// OnCommit follows OnEntry in a Commit, which fails if it does.
+	OnCommit func() error
 }
 
 // file is what a Journal needs of an *os.File; tests fill the disk through it.
@@ -167,6 +169,9 @@ func (j *Journal) add(e Entry, data any, durable bool) error {
 	}
 	if e.Sealed {
 		return j.close()
+	}
+	if durable && j.options.OnCommit != nil {
+		return j.options.OnCommit()
 	}
 	return nil
 }

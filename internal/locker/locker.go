@@ -62,9 +62,10 @@ func (l Locker[T]) CheckName(name string) error {
 	return nil
 }
 
-func (l Locker[T]) path(name string) (string, error) {
-	return filepath.Join(l.dir(), name+extension), l.CheckName(name)
-}
+// File returns where the value of a valid name is kept.
+func (l Locker[T]) File(name string) string { return filepath.Join(l.dir(), name+extension) }
+
+func (l Locker[T]) path(name string) (string, error) { return l.File(name), l.CheckName(name) }
 
 // Put stores value under name, in place of what was there.
 func (l Locker[T]) Put(name string, value T) error {

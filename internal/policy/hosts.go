@@ -86,7 +86,9 @@ func (p *Policy) Host(name string, port int) Verdict {
 	case p.denied.Matches(name, port):
 		return verdict(Deny, "take it out of hosts.deny in the policy", "the policy denies the host %s", name)
 	case len(p.only) > 0 && !p.only.Matches(name, port):
-		return verdict(Deny, "add --allow "+spell(name, port), "%s is not among the allowed hosts", spell(name, port))
+		return verdict(Deny, p.nameFlag()+spell(name, port), "%s is not among the allowed hosts", spell(name, port))
+	case len(p.narrowed) > 0 && !p.narrowed.Matches(name, port):
+		return verdict(Deny, "add it to the run's allow", "%s is not among the hosts that the run allows", spell(name, port))
 	case p.opened.Matches(name, port):
 		return allowed
 	case host.IsPrivateName(name):
@@ -126,7 +128,11 @@ func (p *Policy) Address(name string, addr netip.AddrPort, wasPublic bool) Verdi
 }
 
 func (p *Policy) closed(name string, port int, format string, args ...any) Verdict {
-	return verdict(Ask, p.nameFlag()+host.Pattern{Name: name, Port: port}.String(), format, args...)
+	v := verdict(Ask, p.nameFlag()+host.Pattern{Name: name, Port: port}.String(), format, args...)
+	if p.confined {
+		v.Decision = Deny
+	}
+	return v
 }
 
 // PassThrough returns the hosts whose TLS the proxy leaves unopened.
@@ -188,10 +194,14 @@ func spell(name string, port int) string {
 }
 
 func (p *Policy) nameFlag() string {
-	if len(p.only) > 0 {
-		return "add --allow "
+	how := "add "
+	if p.confined {
+		how = "start the server with "
 	}
-	return "add --site "
+	if len(p.only) > 0 {
+		return how + "--allow "
+	}
+	return how + "--site "
 }
 
 func (p *Policy) nameHint(u *url.URL) string {

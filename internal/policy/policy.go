@@ -64,6 +64,10 @@ type Config struct {
 	// Constraints and Within narrow all of the above.
 	Constraints []*Constraint
 	Within      Limits
+	Confinement *Confinement
+
+	// Isolation is the level of the run's sandbox, if it has one. It must meet MinIsolation, and the file's.
+	Isolation, MinIsolation string
 
 	StopOnViolation bool
 	// Attended is for a session that a person drives throughout, as in signing in. Hosts
@@ -77,6 +81,7 @@ type Policy struct {
 	names       host.List // every named host
 	opened      host.List // those that may have a private address
 	only        host.List // if not empty, all else is closed
+	narrowed    host.List // the same, as a confined job asked
 	denied      host.List
 	passThrough host.List
 
@@ -91,6 +96,7 @@ type Policy struct {
 	redaction   Redaction
 	stop        bool
 	attended    bool
+	confined    bool
 }
 
 // Redaction is the policy's say on personal data.
@@ -112,6 +118,9 @@ func New(c Config) (*Policy, error) {
 		if err := s.bounds(c); err != nil {
 			return nil, fmt.Errorf("the role %s %w; a role can only be narrowed", c.Role, err)
 		}
+	}
+	if err := s.MinIsolation.admits(c); err != nil {
+		return nil, err
 	}
 	mode := RiskyWrites
 	if c.Attended {
@@ -138,16 +147,24 @@ func New(c Config) (*Policy, error) {
 	for _, constraint := range c.Constraints {
 		p.constrain(constraint)
 	}
-	if err := p.nameHosts(c, s.Hosts); err != nil {
+	if err = p.nameHosts(c, s.Hosts); err == nil && c.Confinement != nil {
+		err = p.confine(c, s.Hosts)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
+// Looser reports whether m lets writes go that other would not. An unknown mode is not.
+func (m Mode) Looser(other Mode) bool {
+	strictness := func(m Mode) int { return slices.Index([]Mode{AllowWrites, RiskyWrites, AskWrites, DenyWrites}, m) }
+	return strictness(m) >= 0 && strictness(m) < strictness(other)
+}
+
 // bounds refuses a setting that would undo a role, as one left in the environment might.
 func (s settings) bounds(c Config) error {
-	strictness := func(m Mode) int { return slices.Index([]Mode{AllowWrites, RiskyWrites, AskWrites, DenyWrites}, m) }
-	if strictness(c.Writes) >= 0 && strictness(c.Writes) < strictness(s.Writes.Mode) {
+	if c.Writes.Looser(s.Writes.Mode) {
 		return fmt.Errorf("has writes set to %s, and --writes says %s", s.Writes.Mode, c.Writes)
 	}
 	allowed := patterns(s.Hosts.Allow)

@@ -39,12 +39,20 @@ func NewStore(home string) *Store { return &Store{locker.New[Secret](home, "secr
 
 // Set stores a secret, in place of any with its name.
 func (s *Store) Set(secret Secret) error {
-	d, err := secret.declare()
+	secret, err := Checked(secret)
 	if err != nil {
 		return err
 	}
-	secret.Hosts, secret.TOTP = d.hosts.Strings(), d.totp != nil
 	return s.locker.Put(secret.Name, secret)
+}
+
+// Checked returns a secret as it is stored, or why a run could not use it.
+func Checked(secret Secret) (Secret, error) {
+	d, err := secret.declare()
+	if err == nil {
+		secret.Hosts, secret.TOTP = d.hosts.Strings(), d.totp != nil
+	}
+	return secret, err
 }
 
 // Get returns a stored secret.
