@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -17,6 +18,7 @@ type queries struct {
 		ExecContext(context.Context, string, ...any) (sql.Result, error)
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 	}
+	postgres bool
 }
 
 // exec returns how many rows the statement changed.
@@ -82,6 +84,9 @@ func itself[T any](value *T) []any { return []any{value} }
 func storable(args []any) []any {
 	stored := make([]any, len(args))
 	for i, arg := range args {
+		if pointer := reflect.ValueOf(arg); pointer.Kind() == reflect.Pointer && !pointer.IsNil() {
+			arg = pointer.Elem().Interface() // so that one list of fields serves for reading and writing
+		}
 		switch stored[i] = arg; arg := arg.(type) {
 		case string: // PostgreSQL refuses these, and a page or a caller can send them
 			stored[i] = strings.ReplaceAll(strings.ToValidUTF8(arg, "\uFFFD"), "\x00", "\uFFFD")
@@ -92,6 +97,15 @@ func storable(args []any) []any {
 		}
 	}
 	return stored
+}
+
+// placeholders returns ($1, $2, ...) for n arguments.
+func placeholders(n int) string {
+	list := make([]string, n)
+	for i := range list {
+		list[i] = fmt.Sprint("$", i+1)
+	}
+	return "(" + strings.Join(list, ", ") + ")"
 }
 
 type milliseconds time.Time

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -14,8 +15,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
@@ -27,7 +29,7 @@ import (
 // FileName is the SQLite database's name under Bridle's home.
 const FileName = "bridle.db"
 
-const connections = 12
+const connections = 8
 
 //go:embed migrations/*.sql
 var migrations embed.FS
@@ -38,25 +40,25 @@ var ErrNotFound = errors.New("not found")
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
 	queries
-	pool     *sql.DB
-	postgres string // its URL, or empty for SQLite
+	pool *sql.DB
+	// engine is the engine's own connections to PostgreSQL, so that neither waits for the other's.
+	engine *pgxpool.Pool
 	// writing has SQLite's writers queue here, as SQLite itself would have them sleep.
 	writing sync.Mutex
 }
 
 // Open opens the database at a postgres:// URL, or else SQLite's file under home, and brings its tables up to date.
 func Open(ctx context.Context, databaseURL, home string) (s *Store, err error) {
-	s = &Store{postgres: databaseURL}
+	s = &Store{}
 	if databaseURL == "" {
 		s.pool, err = openSQLite(home)
 	} else {
-		s.pool, err = openPostgres(databaseURL)
+		s.pool, s.engine, err = openPostgres(ctx, databaseURL)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.db = s.pool
-	s.pool.SetMaxOpenConns(connections)
+	s.queries = queries{s.pool, databaseURL != ""}
 	s.pool.SetMaxIdleConns(connections)
 	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), s.Close())
@@ -79,20 +81,25 @@ func openSQLite(home string) (*sql.DB, error) {
 	return db, errors.Join(err, file.Close())
 }
 
-func openPostgres(databaseURL string) (*sql.DB, error) {
-	config, err := pgx.ParseConfig(databaseURL)
+func openPostgres(ctx context.Context, databaseURL string) (*sql.DB, *pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(databaseURL)
 	if err != nil || !strings.HasPrefix(databaseURL, "postgres") { // the error could quote the password
-		return nil, errors.New("the database is not a URL like postgres://user:password@host/name; leave it out to use SQLite")
+		return nil, nil, errors.New("the database is not a URL like postgres://user:password@host/name; leave it out to use SQLite")
 	}
 	// A node that freezes in a transaction must not keep its runs from the others.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
-	return stdlib.OpenDB(*config), nil
+	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
+	config.MaxConns = connections
+	db := stdlib.OpenDB(*config.ConnConfig)
+	db.SetMaxOpenConns(connections)
+	engine, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	return db, engine, err
 }
 
 func (s *Store) migrate(ctx context.Context) error {
 	files, _ := fs.Sub(migrations, "migrations") // it is embedded
 	dialect, options := goose.DialectSQLite3, []goose.ProviderOption{goose.WithTableName("bridle_migrations")}
-	if s.postgres != "" {
+	if s.postgres {
 		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 		if err != nil {
 			return err
@@ -114,30 +121,34 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 // Database returns the one of the two that is in use, for the engine to keep its tables in.
-func (s *Store) Database() (sqlite *sql.DB, postgresURL string) {
-	if s.postgres != "" {
-		return nil, s.postgres
+func (s *Store) Database() (sqlite *sql.DB, postgres *pgxpool.Pool) {
+	if s.postgres {
+		return nil, s.engine
 	}
-	return s.pool, ""
+	return s.pool, nil
 }
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.pool.PingContext(ctx) }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.pool.Close() }
+func (s *Store) Close() error {
+	if s.postgres {
+		s.engine.Close()
+	}
+	return s.pool.Close()
+}
 
 // Tx is a transaction, with the queries of a Store.
 type Tx struct {
 	queries
 	// SQL is for the engine, so that a job is queued together with its row.
-	SQL      *sql.Tx
-	postgres bool
+	SQL *sql.Tx
 }
 
 // Update runs do in a transaction, which is committed unless do fails.
 func (s *Store) Update(ctx context.Context, do func(*Tx) error) error {
-	if s.postgres == "" {
+	if !s.postgres {
 		s.writing.Lock()
 		defer s.writing.Unlock()
 	}
@@ -146,7 +157,7 @@ func (s *Store) Update(ctx context.Context, do func(*Tx) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it fails after a commit
-	if err := do(&Tx{queries{tx}, tx, s.postgres != ""}); err != nil {
+	if err := do(&Tx{queries{tx, s.postgres}, tx}); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+	"github.com/rhnvrm/simples3"
+)
+
+// Bucket is a folder in an S3-compatible store.
+type Bucket struct {
+	signer       *simples3.S3
+	client       *retryablehttp.Client
+	name, prefix string
+}
+
+// OpenBucket opens s3://NAME[/PREFIX] or http(s)://HOST/NAME[/PREFIX], with the AWS_*
+// variables of the environment, and checks that it can be written to.
+func OpenBucket(ctx context.Context, address string) (*Bucket, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "s3" && u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the bucket is neither s3://NAME nor https://HOST/NAME")
+	}
+	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1")
+	b := &Bucket{signer: simples3.New(region, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")), client: retryablehttp.NewClient()}
+	if b.signer.AccessKey == "" || b.signer.SecretKey == "" {
+		return nil, errors.New("the bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	b.signer.Token, b.signer.Endpoint = os.Getenv("AWS_SESSION_TOKEN"), u.Scheme+"://"+u.Host
+	if u.Scheme == "s3" {
+		b.signer.Endpoint, u.Path = cmp.Or(os.Getenv("AWS_ENDPOINT_URL"), "https://s3."+region+".amazonaws.com"), u.Host+u.Path
+	}
+	b.name, b.prefix, _ = strings.Cut(strings.Trim(u.Path, "/"), "/")
+	// The log and the usual error would quote a signed URL.
+	b.client.Logger, b.client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
+	b.client.RetryWaitMin, b.client.HTTPClient.Timeout = 250*time.Millisecond, 10*time.Minute
+	if err := b.Put(ctx, "probe", strings.NewReader("bridle"), int64(len("bridle"))); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// URL names an object for a person.
+func (b *Bucket) URL(key string) string { return "s3://" + path.Join(b.name, b.prefix, key) }
+
+// Put stores an object.
+func (b *Bucket) Put(ctx context.Context, key string, content io.ReadSeeker, size int64) error {
+	if size == 0 {
+		content = nil // else it would be sent in chunks, which S3 refuses
+	}
+	body, err := b.do(ctx, http.MethodPut, key, content, size)
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
+// Get reads an object.
+func (b *Bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	return b.do(ctx, http.MethodGet, key, nil, 0)
+}
+
+// Delete removes an object, if it is there.
+func (b *Bucket) Delete(ctx context.Context, key string) error {
+	body, err := b.do(ctx, http.MethodDelete, key, nil, 0)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	}
+	return body.Close()
+}
+
+// Close ends the idle connections.
+func (b *Bucket) Close() { b.client.HTTPClient.CloseIdleConnections() }
+
+func (b *Bucket) do(ctx context.Context, method, key string, content io.ReadSeeker, size int64) (io.ReadCloser, error) {
+	signed := b.signer.GeneratePresignedURL(simples3.PresignedInput{Bucket: b.name, ObjectKey: path.Join(b.prefix, key), Method: method, ExpirySeconds: 3600})
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, signed, content)
+	var response *http.Response
+	if err == nil {
+		request.ContentLength = size
+		response, err = b.client.Do(request)
+	}
+	if quoting, is := errors.AsType[*url.Error](err); is {
+		err = quoting.Err
+	}
+	switch {
+	case err != nil:
+	case response.StatusCode/100 == 2:
+		return response.Body, nil
+	case response.StatusCode == http.StatusNotFound:
+		err = errors.Join(ErrNotFound, response.Body.Close())
+	default:
+		err = errors.Join(fmt.Errorf("the store answered %s", response.Status), response.Body.Close())
+	}
+	return nil, fmt.Errorf("%s %s: %w", method, b.URL(key), err)
+}
