@@ -42,21 +42,26 @@ func idIn(outline string, m move) string {
 func (b *bridleDriver) act(ctx context.Context, s step) (string, error) {
 	var actions []object
 	for _, m := range s.moves {
-		id := json.Number(m.ref)
-		actions = append(actions, map[verb]object{
-			click:  {"action": "click", "id": id},
-			fill:   {"action": "fill", "id": id, "text": m.text},
-			choose: {"action": "select", "id": id, "options": []string{m.text}},
-			tick:   {"action": "check", "id": id, "checked": true},
-			scroll: {"action": "scroll", "direction": "down"},
-			search: {"action": "find", "text": m.text},
-		}[m.verb])
+		actions = append(actions, m.action())
 	}
 	message, err := b.reply(ctx, object{"memory": memory, "actions": actions})
 	if s.searches() {
 		return message, err
 	}
 	return outlineIn(message), err
+}
+
+// action is the move as Bridle takes it.
+func (m move) action() object {
+	id := json.Number(m.ref)
+	return map[verb]object{
+		click:  {"action": "click", "id": id},
+		fill:   {"action": "fill", "id": id, "text": m.text},
+		choose: {"action": "select", "id": id, "options": []string{m.text}},
+		tick:   {"action": "check", "id": id, "checked": true},
+		scroll: {"action": "scroll", "direction": "down"},
+		search: {"action": "find", "text": m.text},
+	}[m.verb]
 }
 
 func (*bridleDriver) lookAgain(context.Context, step) (string, error) {

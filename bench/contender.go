@@ -14,6 +14,8 @@ type contender struct {
 	new func(kit *kit, home string) driver
 }
 
+func (c contender) isBridle() bool { return strings.HasPrefix(c.name, bridleRun.name) }
+
 func (c contender) flagName() string {
 	return strings.NewReplacer(", ", "-", " ", "-").Replace(strings.ToLower(c.name))
 }
@@ -24,8 +26,11 @@ var (
 	mcp          = contender{"Playwright MCP", newPlaywrightMCP()}
 	hastyMCP     = contender{"Playwright MCP, no settle", newPlaywrightMCP("--timeout-settle", "0")}
 	browserUse   = contender{"browser-use", newBrowserUse}
+	stagehand    = contender{"Stagehand", newStagehand}
+	playwright   = contender{plainPlaywright, newScript}
+	bridleMCP    = contender{"Bridle MCP", newBridleMCP}
 
-	contenders = []contender{bridleRun, agentBrowser, mcp, hastyMCP, browserUse}
+	contenders = []contender{bridleRun, agentBrowser, mcp, hastyMCP, browserUse, stagehand, playwright, bridleMCP}
 )
 
 // A driver works a tool from the model's side: it knows only the observations.
@@ -52,6 +57,12 @@ type run struct {
 	observation string
 	// early counts the steps whose first observation missed their effect.
 	early int
+	// opening is the time from the launch to the first observation, and steps that of the task's steps.
+	opening, steps time.Duration
+	// hasty says that the tool looked again during the task.
+	hasty bool
+	// megabytes is its memory at the end of a whole task.
+	megabytes float64
 }
 
 // begin starts a contender, and takes it through the task's steps. The caller stops the run.
@@ -61,17 +72,23 @@ func (k *kit) begin(ctx context.Context, c contender, t task) (*run, error) {
 		return nil, err
 	}
 	r := &run{driver: c.new(k, home), contender: c}
+	launched := time.Now()
 	if r.observation, err = r.start(ctx, t); err == nil {
 		err = r.await(ctx, t.opening)
 	}
+	r.opening = time.Since(launched)
 	for i := 0; err == nil && i < len(t.steps); i++ {
-		_, err = r.take(ctx, t.steps[i])
+		// A tool that shows the whole page has no need to search it.
+		if s := t.steps[i]; !s.searches() || !s.doneIn(r.observation) {
+			_, err = r.take(ctx, s)
+		}
 	}
+	r.steps = time.Since(launched) - r.opening
 	if err != nil {
 		r.stop()
 		return nil, err
 	}
-	r.early = 0
+	r.hasty, r.early = r.early > 0, 0
 	return r, nil
 }
 
@@ -124,7 +141,7 @@ func (r *run) await(ctx context.Context, s step) (err error) {
 		if looks == 0 {
 			r.early++
 		}
-		if looks == maxLooks || s.searches() || r.contender.name == bridleRun.name {
+		if looks == maxLooks || s.searches() || r.contender.isBridle() {
 			return r.lacks(fmt.Errorf("want %s", s.effect()))
 		}
 		last := r.observation

@@ -32,14 +32,14 @@ func compare(ctx context.Context) error {
 	b := &bench{}
 	flag.IntVar(&b.repetitions, "n", 7, "repetitions of each timed step")
 	flag.DurationVar(&b.patience, "patience", 30*time.Second, "how long a step may take")
-	only := flag.String("only", "", "`sections` to run, with commas: large, small, form, tokens, start, replay")
-	tools := flag.String("tools", "", "`tools` to run, with commas: bridle, agent-browser, playwright-mcp, playwright-mcp-no-settle, browser-use")
+	only := flag.String("only", "", "`sections` to run, with commas: large, small, form, tasks, mcp, start, replay")
+	tools := flag.String("tools", "", "`tools` to run, with commas: bridle, agent-browser, playwright-mcp, playwright-mcp-no-settle, browser-use, stagehand, playwright, bridle-mcp")
+	chart := flag.String("chart", "", "draw the sections tasks and start in an SVG `file`")
 	browser := flag.String("browser", os.Getenv("BRIDLE_BROWSER"), "the Chromium that all tools use")
 	flag.Parse()
 
 	chosen, badSection := pick(sections, *only, func(s section) string { return s.name })
-	var badTool error
-	b.contenders, badTool = pick(contenders, *tools, contender.flagName)
+	tried, badTool := pick(contenders, *tools, contender.flagName)
 	switch err := errors.Join(badSection, badTool); {
 	case err != nil:
 		return err
@@ -52,7 +52,7 @@ func compare(ctx context.Context) error {
 	}
 
 	var err error
-	if b.kit, err = install(ctx, *browser, slices.Contains(b.columns(), bridleRun.name)); err != nil {
+	if b.kit, err = install(ctx, *browser, slices.ContainsFunc(tried, contender.isBridle)); err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
@@ -63,16 +63,20 @@ func compare(ctx context.Context) error {
 	fmt.Printf("%s\nTimes are medians of up to %d, with their range. † The tool observed too early, and looked again.\n", setting, b.repetitions)
 	for _, s := range chosen {
 		var report strings.Builder
+		b.contenders = slices.DeleteFunc(slices.Clone(s.tools), func(c contender) bool { return !slices.Contains(names(tried...), c.name) })
 		s.run(b, ctx, &report)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		fmt.Print(&report)
 	}
+	if *chart != "" {
+		err = os.WriteFile(*chart, drawChart(b.panels), 0o644)
+	}
 	if b.failed {
 		return errors.New("some results were wrong; the log above says why")
 	}
-	return nil
+	return err
 }
 
 // pick returns the items in a list of names with commas, or all for an empty list.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 )
@@ -28,6 +29,8 @@ type bench struct {
 	patience time.Duration
 	// failed is set once any result has been wrong.
 	failed bool
+	// panels are what the chart is to show.
+	panels []panel
 }
 
 // An entry is a contender's part in the measurement of one page.
@@ -137,26 +140,7 @@ func (b *bench) timeStep(ctx context.Context, e *entry, p page, n int) error {
 	return err
 }
 
-// measureTask counts the input tokens of every model call in a task.
-func (b *bench) measureTask(ctx context.Context, name string, serve func(context.Context) (*stage, error)) row {
-	log.Print(name)
-	r := newRow(name)
-	for i, e := range b.enter(ctx, serve, false) {
-		var tokens float64
-		if e.err == nil {
-			e.err = e.check(ctx)
-		}
-		if e.err == nil {
-			tokens, e.err = b.tokens(ctx, e.run.prompts()...)
-		}
-		e.leave()
-		b.note(name, b.contenders[i].name, e.err)
-		r.cells[b.contenders[i].name] = cell{samples: []float64{tokens}, err: e.err}
-	}
-	return r
-}
-
-// plainPlaywright is in the cold start and the replay only.
+// plainPlaywright names a script, which has no model to give observations to.
 const plainPlaywright = "Playwright"
 
 // measureColdStart times each tool from its launch to its first observation of the form.
@@ -219,7 +203,7 @@ func (k *kit) launchPlaywright(ctx context.Context, t task) (float64, error) {
 func (b *bench) note(row, contender string, err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
 		log.Printf("%s: %s: %v", row, contender, err)
-		b.failed = b.failed || contender == bridleRun.name || !errors.Is(err, context.DeadlineExceeded)
+		b.failed = b.failed || strings.HasPrefix(contender, bridleRun.name) || !errors.Is(err, context.DeadlineExceeded)
 	}
 }
 

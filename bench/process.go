@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -52,6 +53,28 @@ func (p *process) stop() {
 	}
 }
 
+// A dialogue is a process that takes and gives lines of JSON.
+type dialogue struct {
+	*process
+	cmd      *exec.Cmd
+	requests *json.Encoder
+	replies  *json.Decoder
+}
+
+func (d *dialogue) launch() error {
+	stdin, err := d.cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	stdout, err := d.cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	d.requests, d.replies = json.NewEncoder(stdin), json.NewDecoder(stdout)
+	d.process, err = spawn(d.cmd)
+	return err
+}
+
 // killTree ends a tool at once, even one that is stuck on a large page and
 // would take CPU from the next. Its files are all in its home.
 func killTree(root int) {
@@ -84,11 +107,15 @@ func tree(root int) []int {
 
 // megabytes is the memory of a process tree. Mapped files are left out, since
 // the contenders share Chromium's.
-func megabytes(root int) float64 {
+func megabytes(root int) float64 { return megabytesOf(root, "Pss_Anon", "Pss_Shmem") }
+
+func megabytesOf(root int, kinds ...string) float64 {
 	kibibytes := 0
 	for _, pid := range tree(root) {
 		fields := procFields(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-		kibibytes += fields["Pss_Anon"] + fields["Pss_Shmem"]
+		for _, kind := range kinds {
+			kibibytes += fields[kind]
+		}
 	}
 	return float64(kibibytes) * 1024 / 1e6
 }

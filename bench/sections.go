@@ -11,18 +11,25 @@ import (
 type section struct {
 	name string
 	run  func(*bench, context.Context, io.Writer)
+	// tools take part, if they are chosen.
+	tools []contender
 }
+
+var (
+	stepTools = []contender{bridleRun, agentBrowser, mcp, hastyMCP, browserUse}
+	taskTools = append(slices.Clone(stepTools), stagehand, playwright)
+	peers     = names(taskTools[1:]...)
+)
 
 var sections = []section{
-	{"large", (*bench).large},
-	{"small", (*bench).small},
-	{"form", (*bench).form},
-	{"tokens", (*bench).wholeTasks},
-	{"start", (*bench).coldStart},
-	{"replay", (*bench).replay},
+	{"large", (*bench).large, stepTools},
+	{"small", (*bench).small, stepTools},
+	{"form", (*bench).form, stepTools},
+	{"tasks", (*bench).wholeTasks, taskTools},
+	{"mcp", (*bench).overMCP, []contender{bridleMCP, mcp, hastyMCP}},
+	{"start", (*bench).coldStart, []contender{bridleRun, agentBrowser, mcp, browserUse, stagehand}},
+	{"replay", (*bench).replay, nil},
 }
-
-var peers = names(contenders[1:]...)
 
 func names(contenders ...contender) (names []string) {
 	for _, c := range contenders {
@@ -87,23 +94,11 @@ func (b *bench) form(ctx context.Context, w io.Writer) {
 		target{"At most 1/2 of the fastest", 1.0 / 2, peers})
 }
 
-func (b *bench) wholeTasks(ctx context.Context, w io.Writer) {
-	defer b.without(isHastyMCP)()
-	var rows []row
-	for _, t := range wholeTasks {
-		rows = append(rows, b.measureTask(ctx, t.name, t.serve))
-	}
-	printTable(w, "Input tokens for a whole task (o200k)", b.columns(), rows, target{"At most 1/2 of the thriftiest", 1.0 / 2, peers})
-}
-
 func (b *bench) coldStart(ctx context.Context, w io.Writer) {
-	defer b.without(isHastyMCP)()
-	printTable(w, "Cold start (ms)", append(b.columns(), plainPlaywright), []row{b.measureColdStart(ctx)},
-		target{"Under Playwright", 1, []string{plainPlaywright}})
+	columns, start := append(b.columns(), plainPlaywright), b.measureColdStart(ctx)
+	printTable(w, "Cold start (ms)", columns, []row{start}, target{"No slower than the fastest", 1, peers})
+	b.panels = append(b.panels, panel{"Cold start (ms)", start})
 }
-
-// isHastyMCP picks the contender whose tokens and start would only repeat another's.
-func isHastyMCP(c contender) bool { return c.name == hastyMCP.name }
 
 // without leaves some contenders out until restore is called.
 func (b *bench) without(leaveOut func(contender) bool) (restore func()) {

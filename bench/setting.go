@@ -29,8 +29,9 @@ func (k *kit) describe(ctx context.Context) (string, error) {
 	if match := cpuModel.FindSubmatch(info); match != nil {
 		cpu = string(match[1])
 	}
-	return fmt.Sprintf("%s, on %d cores of %s, with %s.\nPeers: agent-browser %s, Playwright MCP %s, %s, Playwright %s.",
+	return fmt.Sprintf("%s, on %d cores of %s, with %s.\nPeers: agent-browser %s, Playwright MCP %s, %s, Stagehand %s, Playwright %s.",
 		time.Now().Format(time.DateOnly), runtime.NumCPU(), cpu, browser,
 		npm.Dependencies["agent-browser"], npm.Dependencies["@playwright/mcp"],
-		strings.Replace(strings.TrimSpace(string(requirement)), "==", " ", 1), npm.Dependencies["playwright-core"]), nil
+		strings.Replace(strings.Fields(string(requirement))[0], "==", " ", 1),
+		npm.Dependencies["@browserbasehq/stagehand"], npm.Dependencies["playwright-core"]), nil
 }

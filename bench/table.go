@@ -80,7 +80,11 @@ func (t target) judge(r row) string {
 			best = value
 		}
 	}
-	return verdict(r.cells[bridleRun.name].value()/best, t.most)
+	ours, isRun := r.cells[bridleRun.name]
+	if !isRun {
+		ours = r.cells[bridleMCP.name]
+	}
+	return verdict(ours.value()/best, t.most)
 }
 
 func verdict(ratio, most float64) string {

@@ -3,22 +3,31 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http/httptest"
 	"slices"
 	"strings"
 
+	"github.com/bridle-agent/bridle/internal/demo"
 	"github.com/bridle-agent/bridle/internal/testbed"
 )
 
-// wholeTasks are played from start to end, to count their tokens. Each ends on
-// the observation from which a model would give its answer.
-var wholeTasks = []struct {
+// A wholeTask is played from start to end. It ends on the observation from which a model would give its answer.
+type wholeTask struct {
 	name  string
 	serve func(context.Context) (*stage, error)
-}{
-	{"Register a supplier", registerSupplier},
-	{"DokuWiki: log in, edit, save", editWiki},
-	{"Django admin: log in, find, change", changeOrder},
-	{"`stdtypes.html`: look up a method", lookUpMethod},
+}
+
+var portalTask = wholeTask{"Portal: sign in, find an order", findOrder}
+
+func (k *kit) tasks() []wholeTask {
+	return []wholeTask{
+		{"Register a supplier", registerSupplier},
+		portalTask,
+		{"DokuWiki: log in, edit, save", editWiki},
+		{"Django admin: log in, find, change", changeOrder},
+		{"sqlite-web: insert a row", k.insertPart},
+		{"`stdtypes.html`: look up a method", lookUpMethod},
+	}
 }
 
 const credentials = "Log in as " + testbed.Username + " with the password " + testbed.Password + ". "
@@ -31,6 +40,43 @@ func registerSupplier(ctx context.Context) (*stage, error) {
 	s.text = "Register Harbour Tools as a preferred supplier: Mira Novak, mira@example.com, +48 58 555 0142, " +
 		"12 Dock Road, 80-001 Gdansk, Poland. Note that it delivers on Mondays."
 	s.steps = []step{register}
+	return s, nil
+}
+
+func findOrder(context.Context) (*stage, error) {
+	portal := httptest.NewServer(demo.New(demo.Options{}))
+	s := browse(portal.URL+"/orders", "Sign in", func() error { portal.Close(); return nil })
+	s.text = "Sign in as " + demo.Username + " with the password " + demo.Password + ". Why is order " + demo.BlockedOrder + " blocked?"
+	s.steps = []step{
+		{moves: []move{
+			fillIn("Username", "username", demo.Username), fillIn("Password", "password", demo.Password), clickOn("button", "Sign in"),
+		}, shows: "Got it"},
+		{moves: []move{clickOn("button", "Got it")}, shows: "Order ID", hides: "Got it"},
+		{moves: []move{fillIn("Order ID", "q", demo.BlockedOrder), clickOn("button", "Search")}, shows: demo.BlockedOrder, hides: demo.ShippedOrder},
+		clickShows("link", "Details", "Held at customs", plainText),
+	}
+	return s, nil
+}
+
+func (k *kit) insertPart(ctx context.Context) (*stage, error) {
+	app, err := testbed.StartSQLiteWeb(ctx, k.path("venv/bin/python"))
+	if err != nil {
+		return nil, err
+	}
+	const part, shelf = "PT-099", "Z9"
+	s := browse(app.URL, "parts", app.Close)
+	s.text = "Add the part " + part + ", on shelf " + shelf + "."
+	s.steps = []step{
+		clickShows("link", "parts", "Structure", controls),
+		clickShows("link", "Insert", "include all columns", controls),
+		{moves: []move{fillIn("code", "code", part), fillIn("shelf", "shelf", shelf), clickOn("button", "Insert")}, shows: "Successfully inserted", in: plainText},
+	}
+	s.check = func(ctx context.Context) error {
+		if saved, err := app.Shelf(ctx, part); saved != shelf {
+			return fmt.Errorf("the database has %q (%w)", saved, err)
+		}
+		return nil
+	}
 	return s, nil
 }
 
