@@ -89,6 +89,9 @@ func webAddress(address string) (string, error) {
 	return full, nil
 }
 
+// Params returns the name in each {{NAME}} of the Text, a variable's or a secret's.
+func (t Task) Params() []string { return slices.Compact(slices.Sorted(slices.Values(namesIn(t.Text)))) }
+
 // namesIn returns the name in each {{NAME}} of a text.
 func namesIn(text string) (names []string) {
 	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {

@@ -40,7 +40,7 @@ The exit code is 0 if every row succeeded, 1 if some failed, and otherwise that 
 	cmd.Flags().BoolVar(&b.Again, "again", false, "start even though the same batch is unfinished and has written")
 	learn := cmd.Flags().Bool("learn", true, "replay what the first rows taught; --learn=false, or an \"if\" in the task, leaves every row to the model")
 	addBatchOptions(cmd, &b.BatchOptions)
-	s := offer(cmd, modelGroup, accessGroup, policyGroup, notesGroup, limitsGroup, outputGroup,
+	s := offer(cmd, modelGroup, accessGroup, policyGroup, notesGroup, limitsGroup, outputGroup, remoteGroup,
 		tuningGroup, sandboxGroup, browserGroup, resourcesGroup, diagnosticsGroup)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -63,6 +63,9 @@ The exit code is 0 if every row succeeded, 1 if some failed, and otherwise that 
 		}
 		if err != nil {
 			return err
+		}
+		if s.server != "" {
+			return flags.batchOnServer(cmd.Context(), tty, s, b, *flow, given)
 		}
 		if !cmd.Flags().Changed("model") && (b.Recipe != nil || b.Flow != nil && !b.Flow.NeedsModel()) { // as in a replay
 			s.Model = ""
@@ -129,7 +132,7 @@ func columnsOf(pairs []string) (map[string]string, error) {
 func (f runFlags) reportBatch(tty *terminal.Terminal, s *settings, result *bridle.BatchResult) (err error) {
 	tty.Busy("")
 	if !s.quiet {
-		summariseBatch(tty, result)
+		summariseBatch(tty, result, s.server == "")
 	} else if result.Error != nil {
 		announce(tty, &bridle.Result{Status: result.Status, Error: result.Error})
 	}

@@ -147,7 +147,7 @@ func rowNumbers(list string) (rows []int, err error) {
 	return rows, nil
 }
 
-func summariseBatch(tty *terminal.Terminal, r *bridle.BatchResult) {
+func summariseBatch(tty *terminal.Terminal, r *bridle.BatchResult, isLocal bool) {
 	row := func(style terminal.Style, label, text string) {
 		tty.Printf(style, "  %-9s %s", label, terminal.Line(text))
 	}
@@ -170,6 +170,8 @@ func summariseBatch(tty *terminal.Terminal, r *bridle.BatchResult) {
 	}
 	row(terminal.Faint, "spent", spent)
 	switch next := "bridle resume " + r.ID; {
+	case !isLocal:
+		row(terminal.Faint, "record", r.Dir)
 	case len(r.Held) > 0:
 		row(terminal.Strong, "go on", next+" --approve [--rows 2-5,9]")
 	case r.Status != bridle.Succeeded:

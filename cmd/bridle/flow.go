@@ -26,7 +26,7 @@ The result and the exit codes are those of "bridle run".`,
 	var flags runFlags
 	flags.addTo(cmd)
 	cmd.Flag("save").Hidden = true
-	s := offer(cmd, modelGroup, accessGroup, policyGroup, notesGroup, limitsGroup, outputGroup,
+	s := offer(cmd, modelGroup, accessGroup, policyGroup, notesGroup, limitsGroup, outputGroup, remoteGroup,
 		tuningGroup, sandboxGroup, browserGroup, resourcesGroup, diagnosticsGroup)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,6 +43,13 @@ The result and the exit codes are those of "bridle run".`,
 		}
 		if err != nil {
 			return err
+		}
+		if s.server != "" {
+			job, err := flowJob(args[0], given)
+			if err != nil {
+				return err
+			}
+			return flags.runOnServer(cmd.Context(), tty, s, job)
 		}
 		if !cmd.Flags().Changed("model") && !flow.NeedsModel() { // as in a replay
 			s.Model = ""

@@ -76,6 +76,7 @@ func newRoot(tty *terminal.Terminal) *cobra.Command {
 	}
 	add("Use the browser", newRun(tty), newReplay(tty), newExport(), newFlow(tty), newBatch(tty), newResume(tty), newObserve(tty), newRead(tty), newMCP(tty))
 	add("Test", newEval(tty))
+	add("Serve", newServe(tty), newWorker(tty), newKey(tty))
 	add("Look back", newRuns(tty), newShow(), newReport(), newVerify(tty))
 	add("Control access", newLogin(tty), newProfile(tty), newSecret(tty), newPolicy(tty), newTemplates(), newNotes(tty))
 	const setUp = "Set up"

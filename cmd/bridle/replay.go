@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bridle-agent/bridle"
+	"github.com/bridle-agent/bridle/client"
 	"github.com/bridle-agent/bridle/internal/terminal"
 )
 
@@ -20,7 +21,7 @@ The result and the exit codes are those of "bridle run".`,
 	}
 	var flags runFlags
 	flags.addTo(cmd)
-	s := offer(cmd, modelGroup, accessGroup, policyGroup, limitsGroup, outputGroup,
+	s := offer(cmd, modelGroup, accessGroup, policyGroup, limitsGroup, outputGroup, remoteGroup,
 		tuningGroup, sandboxGroup, browserGroup, resourcesGroup, diagnosticsGroup)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -37,6 +38,9 @@ The result and the exit codes are those of "bridle run".`,
 		}
 		if err != nil {
 			return err
+		}
+		if s.server != "" {
+			return flags.runOnServer(cmd.Context(), tty, s, client.Submission{Recipe: string(recipe.YAML()), Vars: given.Vars})
 		}
 		if !cmd.Flags().Changed("model") { // a model that is only the user's default must cost nothing here
 			s.Model = ""

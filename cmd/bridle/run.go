@@ -35,7 +35,7 @@ a limit, 5 the browser or the model service broke, 130 cancelled.`,
 	}
 	var flags runFlags
 	flags.addTo(cmd)
-	s := offer(cmd, modelGroup, accessGroup, policyGroup, notesGroup, limitsGroup, outputGroup,
+	s := offer(cmd, modelGroup, accessGroup, policyGroup, notesGroup, limitsGroup, outputGroup, remoteGroup,
 		tuningGroup, sandboxGroup, browserGroup, resourcesGroup, diagnosticsGroup)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -48,6 +48,9 @@ a limit, 5 the browser or the model service broke, 130 cancelled.`,
 		}
 		if err != nil {
 			return err
+		}
+		if s.server != "" {
+			return flags.runOnServer(cmd.Context(), tty, s, jobOf(task))
 		}
 		s.attend(cmd.Context(), tty)
 		result, err := bridle.Run(cmd.Context(), task, s.Config)
@@ -68,7 +71,11 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 }
 
 // report prints a result, saves its recipe if that was asked for, and returns the exit code.
-func (f runFlags) report(tty *terminal.Terminal, s *settings, result *bridle.Result) (err error) {
+func (f runFlags) report(tty *terminal.Terminal, s *settings, result *bridle.Result) error {
+	return f.reportWith(tty, s, result, result.Recipe)
+}
+
+func (f runFlags) reportWith(tty *terminal.Terminal, s *settings, result *bridle.Result, recipeOf func() (*bridle.Recipe, error)) (err error) {
 	tty.Busy("")
 	if !s.quiet {
 		summarise(tty, result)
@@ -85,7 +92,7 @@ func (f runFlags) report(tty *terminal.Terminal, s *settings, result *bridle.Res
 		return &bridle.Error{Status: bridle.Errored, Message: fmt.Sprintf("cannot print the result, which is in %s: %v", result.Dir, err)}
 	}
 	if f.save != "" && result.Status == bridle.Succeeded {
-		recipe, err := result.Recipe()
+		recipe, err := recipeOf()
 		if err == nil {
 			err = recipe.Save(f.save)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bridle-agent/bridle"
+	"github.com/bridle-agent/bridle/internal/api"
 )
 
 // settings are what flags, the environment and bridle.yaml come to.
@@ -14,6 +15,8 @@ type settings struct {
 	bridle.Config
 	journalKeyFile        string
 	quiet, debug, noInput bool
+	server                string
+	node                  api.NodeConfig
 
 	offered     []*setting
 	configFile  string
@@ -40,16 +43,17 @@ const (
 	browserGroup     = "Browser"
 	resourcesGroup   = "Resources"
 	diagnosticsGroup = "Diagnostics"
+	remoteGroup      = "On a server"
 )
 
 // groups defines each setting, once, for flags, variables, files, help and completions.
 func (s *settings) groups() []group {
 	model, agent, policy := &s.ModelOptions, &s.Agent, &s.Policy
-	sandbox, browser, resources := &s.Sandbox, &s.Browser, &s.Sandbox.Resources
+	sandbox, remote, browser, resources := &s.Sandbox, &s.Sandbox.Remote, &s.Browser, &s.Sandbox.Resources
 	limits, usual, diagnostics := &s.Limits, bridle.DefaultLimits(), &s.Diagnostics
 	withDefault := func(usage string, value any) string { return fmt.Sprintf("%s (default %v)", usage, value) }
 
-	return []group{
+	return append([]group{
 		{modelGroup, false, []*setting{
 			one("model", "PROVIDER/NAME", &s.Model, text, "such as openai/NAME, anthropic/NAME, ollama/NAME or local/NAME").harmlessIf(isHosted),
 			one("fallback-model", "MODEL", &model.Fallback, text, "the model to go on with when the first stays unavailable").harmlessIf(isHosted),
@@ -104,8 +108,15 @@ func (s *settings) groups() []group {
 			one("browser", "PROGRAM", &sandbox.Browser, text, "Chromium or Chrome (default: the first one found)").program(),
 			one("browser-version", "VERSION", &sandbox.BrowserVersion, text, "refuse any other, such as 156").harmless(),
 			choice("isolation", "LEVEL", &sandbox.Isolation, "namespaces (default on Linux), or the weaker browser or proxy", "namespaces", "browser", "proxy"),
+			choice("min-isolation", "LEVEL", &policy.MinIsolation, "refuse to run with a weaker one", "namespaces", "namespaces+display", "browser", "proxy", "remote").harmless(),
 			one("cdp", "URL", &sandbox.CDP, text, "use a browser that is already running"),
 			headers("cdp-header", "sent with the connection to --cdp", s.addCDPHeader),
+			choice("sandbox", "NAME", &remote.Provider, "local (default), agentrun, bridle, browserbase, browserless, cdp or command", "local", "agentrun", "bridle", "browserbase", "browserless", "cdp", "command"),
+			many("sandbox-url", "URL", &remote.URLs, text, "that service's address, or each of the browsers of cdp"),
+			one("sandbox-template", "NAME", &remote.Template, text, "what agentrun or bridle makes a sandbox from"),
+			one("sandbox-lifetime", "TIME", &remote.Lifetime, duration, "how long bridle, browserbase or browserless keeps it"),
+			one("sandbox-start", "COMMAND", &remote.Start, text, "for command: starts a browser, and prints its CDP URL"),
+			one("sandbox-stop", "COMMAND", &remote.Stop, text, "for command: ends that browser"),
 			one("user-data-dir", "FOLDER", &sandbox.UserDataDir, text, "start from a copy of a browser's own profile").path(),
 			many("ca", "FILE", &sandbox.CAs, text, "one more certificate authority to trust, as PEM").path(),
 		}},
@@ -138,7 +149,10 @@ func (s *settings) groups() []group {
 			toggle("video", &diagnostics.Video, "keep a video"),
 			one("journal-key-file", "FILE", &s.journalKeyFile, text, "the key that signs journals (default $"+journalKeyVariable+")").path(),
 		}},
-	}
+		{remoteGroup, false, []*setting{
+			one("server", "URL", &s.server, text, "have that Bridle server do it; the key is $"+tokenVariable),
+		}},
+	}, s.nodeGroups()...)
 }
 
 // isName is false for a template's file, whose words go to the model.

@@ -8,6 +8,7 @@ import (
 // prunings delete what is older than $1.
 var prunings = []string{
 	`DELETE FROM approvals WHERE expires < $1`,
+	`DELETE FROM sandboxes WHERE expires < $1`,
 	`DELETE FROM audit WHERE time < $1`,
 }
 

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/bridle-agent/bridle"
+	"github.com/bridle-agent/bridle/internal/mcp"
+	"github.com/bridle-agent/bridle/internal/service"
+)
+
+const mcpIdle = 10 * time.Minute
+
+func (s *Server) mcpRoutes() {
+	s.mcp = mcp.NewHandler(mcpIdle, s.mcpCaller)
+	for _, method := range []string{"GET", "POST", "DELETE"} {
+		noCookie := func(*http.Request) string { return "" }
+		s.handleRaw(route{method: method, path: "/mcp", role: Operator, credential: noCookie, hidden: true}, func(w http.ResponseWriter, r *http.Request) error {
+			s.mcp.ServeHTTP(w, r)
+			return nil
+		})
+	}
+}
+
+func (s *Server) mcpCaller(r *http.Request) mcp.Caller {
+	caller := callerOf(r.Context())
+	return mcp.Caller{
+		Key: caller.KeyID, MayApprove: caller.Can(Approver), Config: s.config.Service.Run, Recipes: savedRecipes{s.Service, caller.Tenant},
+		Lease: func(ctx context.Context) (cfg bridle.Config, release func(), err error) {
+			if cfg, err = s.Service.ConfigFor(ctx, caller.Tenant, "mcp-"+strings.ToLower(rand.Text()), service.Submission{}); err == nil {
+				release, err = s.Service.Reserve()
+			}
+			return cfg, release, err
+		},
+	}
+}
+
+// savedRecipes are a tenant's, as mcp.Recipes.
+type savedRecipes struct {
+	service *service.Service
+	tenant  string
+}
+
+func (s savedRecipes) Names(ctx context.Context) (names []string, err error) {
+	recipes, err := s.service.Recipes(ctx, s.tenant)
+	for _, recipe := range recipes {
+		names = append(names, recipe.Name)
+	}
+	return names, err
+}
+
+func (s savedRecipes) Load(ctx context.Context, name string) (*bridle.Recipe, error) {
+	saved, err := s.service.Recipe(ctx, s.tenant, name)
+	if err != nil {
+		return nil, err
+	}
+	return bridle.ParseRecipe([]byte(saved.YAML))
+}
+
+func (s savedRecipes) Save(ctx context.Context, name string, recipe *bridle.Recipe) error {
+	_, err := s.service.PutRecipe(ctx, s.tenant, name, string(recipe.YAML()))
+	return err
+}
