@@ -117,7 +117,7 @@ func junitCaseOf(result eval.CaseResult) junitCase {
 	var first *eval.Failure
 	for i, a := range result.Attempts {
 		c.Time, first = c.Time+junitSeconds(a.Seconds), cmp.Or(first, a.Failure)
-		fmt.Fprintf(&output, "attempt %d: run %s, %s, %s\n", i+1, a.RunID, plural(a.Steps, "step"), plural(a.ModelCalls, "model call"))
+		fmt.Fprintf(&output, "attempt %d: run %s, %s, %s\n", i+1, a.RunID, english.Plural(a.Steps, "step"), english.Plural(a.ModelCalls, "model call"))
 		if path := screenshotOf(a); a.Failure != nil && path != "" {
 			fmt.Fprintf(&output, "[[ATTACHMENT|%s]]\n", path) // as Jenkins and GitLab read it
 		}

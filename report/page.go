@@ -12,23 +12,29 @@ import (
 	"io"
 	"net/http"
 	"sync"
+
+	"github.com/bridle-agent/bridle/internal/ui"
 )
 
 //go:embed templates/*.html
 var templateFiles embed.FS
 
-//go:embed templates/style.css
-var style string
+//go:embed templates/report.css
+var ownStyle string
+
+// english is the language of reports.
+var english ui.Language
 
 // pages are parsed on first use, so that other commands do not pay for them.
 var pages = sync.OnceValue(func() *template.Template {
+	style := ui.Style + ownStyle
 	digest := sha256.Sum256([]byte(style))
-	return template.Must(template.New("").Option("missingkey=error").Funcs(formats).Funcs(template.FuncMap{
+	return ui.Parse(english, template.FuncMap{
 		"style": func() template.CSS { return template.CSS(style) },
 		"policy": func() string {
 			return "default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'; base-uri 'none'; form-action 'none'"
 		},
-	}).ParseFS(templateFiles, "templates/*.html"))
+	}, templateFiles, "templates/*.html")
 })
 
 // render writes nothing unless the whole page can be made.

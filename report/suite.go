@@ -13,6 +13,7 @@ import (
 
 	"github.com/bridle-agent/bridle/eval"
 	"github.com/bridle-agent/bridle/internal/timeline"
+	"github.com/bridle-agent/bridle/internal/ui"
 )
 
 const (
@@ -41,7 +42,7 @@ type suitePage struct {
 	Rows  []*caseView
 	Album album
 
-	Verdicts, Failures, Slowest, Longest []bar
+	Verdicts, Failures, Slowest, Longest []ui.Bar
 }
 
 type caseView struct {
@@ -52,14 +53,14 @@ type caseView struct {
 	// The means are of one attempt, and the rest of all.
 	MeanSeconds, MeanSteps float64
 	Tokens, Healed         int
-	Interval, Mark         bar
+	Interval, Mark         ui.Bar
 }
 
 type attemptView struct {
 	eval.Attempt
 	Number     int
 	Picture    template.URL
-	Story      story
+	Story      ui.Story
 	FailedStep string // its anchor in Story
 }
 
@@ -80,11 +81,11 @@ func filesOf(r *eval.Report) string {
 
 func newCaseView(anchor string, result eval.CaseResult) *caseView {
 	rate := result.Success
-	c := &caseView{CaseResult: result, Anchor: anchor, Interval: newBar("", rate.Low, rate.High-rate.Low, 1), Mark: newBar("", rate.Rate, 0, 1)}
+	c := &caseView{CaseResult: result, Anchor: anchor, Interval: ui.NewBar("", rate.Low, rate.High-rate.Low, 1), Mark: ui.NewBar("", rate.Rate, 0, 1)}
 	for _, a := range result.Attempts {
 		c.MeanSeconds += a.Seconds / float64(len(result.Attempts))
 		c.MeanSteps += float64(a.Steps) / float64(len(result.Attempts))
-		c.Tokens, c.Healed = c.Tokens+tokens(a.Usage), c.Healed+len(a.Healed)
+		c.Tokens, c.Healed = c.Tokens+ui.Tokens(a.Usage), c.Healed+len(a.Healed)
 	}
 	// One attempt for each way of failing, then any that was healed, and else the last.
 	told := map[string]bool{}
@@ -105,26 +106,26 @@ func (p *suitePage) chart() {
 		verdict eval.Verdict
 		cases   int
 	}{{eval.Passed, s.Passed}, {eval.Flaky, s.Flaky}, {eval.Failed, s.Failed}, {eval.Skipped, s.Skipped}} {
-		b := newBar(string(tone(string(share.verdict))), float64(before), float64(share.cases), float64(s.Cases))
-		p.Verdicts, before = append(p.Verdicts, b.labelled(string(share.verdict), count(share.cases))), before+share.cases
+		b := ui.NewBar(string(ui.Tone(string(share.verdict))), float64(before), float64(share.cases), float64(s.Cases))
+		p.Verdicts, before = append(p.Verdicts, b.Labelled(string(share.verdict), ui.Count(share.cases))), before+share.cases
 	}
 
 	kinds := slices.SortedFunc(maps.Keys(s.Failures), func(a, b string) int { return cmp.Or(s.Failures[b]-s.Failures[a], cmp.Compare(a, b)) })
 	for _, kind := range kinds {
-		b := newBar(string(timeline.Bad), 0, float64(s.Failures[kind]), float64(s.Failures[kinds[0]]))
-		p.Failures = append(p.Failures, b.labelled(words(kind), count(s.Failures[kind])))
+		b := ui.NewBar(string(timeline.Bad), 0, float64(s.Failures[kind]), float64(s.Failures[kinds[0]]))
+		p.Failures = append(p.Failures, b.Labelled(ui.Words(kind), ui.Count(s.Failures[kind])))
 	}
 
-	p.Slowest = p.ranking(func(c *caseView) float64 { return c.MeanSeconds }, seconds)
+	p.Slowest = p.ranking(func(c *caseView) float64 { return c.MeanSeconds }, english.Seconds)
 	p.Longest = p.ranking(func(c *caseView) float64 { return c.MeanSteps }, func(steps float64) string { return fmt.Sprintf("%.3g", steps) })
 }
 
 // ranking charts the cases that have the most of something.
-func (p *suitePage) ranking(of func(*caseView) float64, format func(float64) string) (bars []bar) {
+func (p *suitePage) ranking(of func(*caseView) float64, format func(float64) string) (bars []ui.Bar) {
 	ran := slices.DeleteFunc(slices.Clone(p.Rows), func(c *caseView) bool { return len(c.Attempts) == 0 })
 	slices.SortStableFunc(ran, func(a, b *caseView) int { return cmp.Compare(of(b), of(a)) })
 	for _, c := range ran[:min(len(ran), maxRanked)] {
-		bars = append(bars, newBar("action", 0, of(c), of(ran[0])).labelled(c.ID, format(of(c))))
+		bars = append(bars, ui.NewBar("action", 0, of(c), of(ran[0])).Labelled(c.ID, format(of(c))))
 	}
 	return bars
 }
@@ -142,12 +143,12 @@ func (p *suitePage) illustrate() {
 			}
 			if run, err := timeline.Read(a.Dir); err == nil { // the verdict stands without its folder
 				prefix := fmt.Sprintf("%s-%d-", c.Anchor, a.Number)
-				a.Story, a.FailedStep, failed = tell(run, prefix), anchor(prefix, a.Failure.Step), append(failed, a)
+				a.Story, a.FailedStep, failed = ui.Tell(run, prefix), ui.Anchor(prefix, a.Failure.Step), append(failed, a)
 			}
 		}
 	}
 	for _, a := range failed {
-		a.Story.illustrate(a.Dir, &p.Album)
+		p.Album.illustrate(a.Story, a.Dir)
 	}
 }
 

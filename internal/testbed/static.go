@@ -29,6 +29,15 @@ func StartAdminLTE(context.Context) (*Site, error) {
 	return serve(http.FileServer(http.Dir(dir))), nil
 }
 
+// StartLibraries serves the scripts of packages.txt, such as /axe.js.
+func StartLibraries(context.Context) (*Site, error) {
+	dir, err := webFolder("lib")
+	if err != nil {
+		return nil, err
+	}
+	return serve(http.FileServer(http.Dir(dir))), nil
+}
+
 func serve(handler http.Handler) *Site {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Some pages link to fonts on the internet; no browser may go for them.

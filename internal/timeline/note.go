@@ -17,7 +17,7 @@ func noteOf(e journal.Entry) Note {
 		What, Decision, Reason, Hint string
 		Of, Step, Diff               string
 		Path, URL, Error             string
-		File, State, Text            string
+		File, State, Text, Event, By string
 		OK, Approved                 bool
 		Bytes                        uint64
 		Problems                     []string
@@ -50,11 +50,15 @@ func noteOf(e journal.Entry) Note {
 		return Note{Tone: Plain, Text: fmt.Sprintf("Downloaded %s, %s", filepath.Base(d.Path), humanize.Bytes(d.Bytes))}
 	case journal.KindRecovery:
 		return Note{Tone: Warning, Text: "Recovery: " + d.What}
+	case journal.KindTakeover:
+		return Note{Tone: Plain, Text: takeoverWords[d.Event], Detail: d.By}
 	case journal.KindNote:
 		return Note{Tone: Plain, Text: fmt.Sprintf("Note %s: %s", cmp.Or(d.File, "for the site"), d.State), Detail: d.Text}
 	}
 	return Note{}
 }
+
+var takeoverWords = map[string]string{"paused": "A person paused the run", "taken": "A person took over", "resumed": "A person let the run go on"}
 
 func validation(of string, ok bool, problems []string) Note {
 	note := Note{Tone: Warning, Detail: strings.Join(problems, "\n")}
