@@ -20,6 +20,8 @@ type Policy struct {
 	Writes WriteMode
 	// Templates are constraints, by name or file; see [Templates]. They narrow all the rest.
 	Templates []string
+	// MinIsolation refuses a Sandbox with a weaker level. The File's minimum holds as well.
+	MinIsolation string
 	// StopOnViolation ends the run at the first refusal.
 	StopOnViolation bool
 	// RedactForModel keeps personal data from the model, as it is kept from the

@@ -24,7 +24,7 @@ type person struct {
 
 // attend has a run tell its progress to the terminal, and ask there if somebody can answer.
 func (s *settings) attend(ctx context.Context, tty *terminal.Terminal) *person {
-	p := &person{tty: tty, hasWindow: s.Sandbox.Headed || s.Sandbox.CDP != ""}
+	p := &person{tty: tty, hasWindow: s.Sandbox.Headed || s.Sandbox.IsRemote()}
 	told := &progress{tty: tty, debug: s.debug}
 	s.OnEvent = func(e bridle.Event) {
 		p.noteRun(e)

@@ -52,3 +52,17 @@ var ErrNotSent = errors.New("not sent")
 // ErrorHeader holds a one-line reason on the proxy's own replies: 403 for what
 // was refused, 502 for what failed. It is stripped from servers' replies.
 const ErrorHeader = "X-Bridle-Error"
+
+type holdKey struct{}
+
+// OnHold returns a context for a Gate's methods, with which they call prepare before they wait for a person.
+func OnHold(ctx context.Context, prepare func()) context.Context {
+	return context.WithValue(ctx, holdKey{}, prepare)
+}
+
+// Hold must be called by a Gate before it keeps the request of ctx waiting for a person.
+func Hold(ctx context.Context) {
+	if prepare, ok := ctx.Value(holdKey{}).(func()); ok {
+		prepare()
+	}
+}

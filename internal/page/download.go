@@ -52,14 +52,14 @@ func (b *Browser) watchDownloads(root *cdp.Session) {
 		switch limit := b.options.MaxDownload; {
 		case limit > 0 && int64(max(e.ReceivedBytes, e.TotalBytes)) > limit:
 			d.done, d.Failure = true, fmt.Sprintf("it is over the limit of %d bytes", limit)
-			cdp.Send(root, browser.CancelDownload, browser.CancelDownloadParams{GUID: e.GUID})
+			cdp.Send(root, browser.CancelDownload, browser.CancelDownloadParams{GUID: e.GUID, BrowserContextID: b.options.Context})
 		case e.State == "canceled":
 			d.done, d.Failure = true, "it was broken off"
 		case e.State == "completed":
 			d.done = true
 		}
 	})
-	behaviour := browser.SetDownloadBehaviorParams{Behavior: "allowAndName", DownloadPath: b.options.DownloadDir, EventsEnabled: new(true)}
+	behaviour := browser.SetDownloadBehaviorParams{Behavior: "allowAndName", DownloadPath: b.options.DownloadDir, EventsEnabled: new(true), BrowserContextID: b.options.Context}
 	if b.options.DownloadDir == "" {
 		behaviour.Behavior = "default"
 	}

@@ -21,7 +21,7 @@ func (b *Browser) applyToBrowser(ctx context.Context) error {
 		granted = append(granted, "geolocation")
 	}
 	for _, name := range granted {
-		permission := browser.SetPermissionParams{Permission: &browser.PermissionDescriptor{Name: name}, Setting: "granted"}
+		permission := browser.SetPermissionParams{Permission: &browser.PermissionDescriptor{Name: name}, Setting: "granted", BrowserContextID: b.options.Context}
 		if _, err := cdp.Call(ctx, root, browser.SetPermission, permission); err != nil {
 			return fmt.Errorf("grant %s: %w", name, err)
 		}

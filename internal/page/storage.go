@@ -35,7 +35,7 @@ func (b *Browser) Restore(ctx context.Context, state *profile.State) error {
 			cookies[i].PartitionKey = &network.CookiePartitionKey{TopLevelSite: c.PartitionKey, HasCrossSiteAncestor: c.HasCrossSiteAncestor == nil || *c.HasCrossSiteAncestor}
 		}
 	}
-	if _, err := cdp.Call(ctx, b.conn.Browser(), storage.SetCookies, storage.SetCookiesParams{Cookies: cookies}); err != nil {
+	if _, err := cdp.Call(ctx, b.conn.Browser(), storage.SetCookies, storage.SetCookiesParams{Cookies: cookies, BrowserContextID: b.options.Context}); err != nil {
 		return fmt.Errorf("restore cookies: %w", b.classify(err))
 	}
 	scripts := map[string]string{}
@@ -55,7 +55,7 @@ func (b *Browser) Restore(ctx context.Context, state *profile.State) error {
 
 // Cookies asks for the cookies now, and returns a way to have them later, even from a browser that has died since.
 func (b *Browser) Cookies() func(context.Context) ([]profile.Cookie, error) {
-	pending := cdp.Send(b.conn.Browser(), storage.GetCookies, storage.GetCookiesParams{})
+	pending := cdp.Send(b.conn.Browser(), storage.GetCookies, storage.GetCookiesParams{BrowserContextID: b.options.Context})
 	return func(ctx context.Context) ([]profile.Cookie, error) {
 		jar, err := pending.Wait(ctx)
 		cookies := make([]profile.Cookie, len(jar.Cookies))

@@ -131,7 +131,7 @@ func (b *Browser) detached(id target.SessionID) {
 func (b *Browser) createTarget(ctx context.Context) (*cdp.Session, *target.Info, error) {
 	root := b.conn.Browser()
 	b.update(func() { b.creating++ })
-	created, err := cdp.Call(ctx, root, target.CreateTarget, target.CreateTargetParams{URL: "about:blank"})
+	created, err := cdp.Call(ctx, root, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: b.options.Context})
 	var ours *target.EventAttachedToTarget
 	b.update(func() {
 		b.creating--

@@ -26,11 +26,12 @@ type settings struct {
 		Mode  Mode        `yaml:"mode"`
 		Rules list[*rule] `yaml:"rules"`
 	} `yaml:"writes"`
-	Limits      limitSettings       `yaml:"limits"`
-	Hidden      list[string]        `yaml:"hidden"`
-	Redaction   redactionSettings   `yaml:"redaction"`
-	OnViolation reaction            `yaml:"on_violation"`
-	Roles       map[string]settings `yaml:"roles,top"`
+	Limits       limitSettings       `yaml:"limits"`
+	Hidden       list[string]        `yaml:"hidden"`
+	Redaction    redactionSettings   `yaml:"redaction"`
+	OnViolation  reaction            `yaml:"on_violation"`
+	MinIsolation isolation           `yaml:"min_isolation"`
+	Roles        map[string]settings `yaml:"roles,top"`
 }
 
 // A list may be written as its one item. It is nil only if its key is absent.
@@ -76,6 +77,7 @@ func (s settings) with(role settings) settings {
 	maps.Copy(patterns, s.Redaction.Patterns)
 	maps.Copy(patterns, role.Redaction.Patterns)
 	s.Redaction = redactionSettings{Keep: role.Redaction.Keep.or(s.Redaction.Keep), Patterns: patterns, Model: s.Redaction.Model || role.Redaction.Model}
+	s.MinIsolation = s.MinIsolation.orStronger(role.MinIsolation)
 	s.OnViolation = cmp.Or(role.OnViolation, s.OnViolation)
 	return s
 }

@@ -11,15 +11,14 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/chromedp/cdproto/target"
+
 	"github.com/bridle-agent/bridle/internal/cdp"
 	"github.com/bridle-agent/bridle/internal/egress"
+	"github.com/bridle-agent/bridle/internal/rental"
 )
 
 func (s *Sandbox) attach(ctx context.Context, config Config) error {
-	endpoint, err := url.Parse(config.CDP)
-	if err != nil {
-		return err
-	}
 	client, err := egress.Client(egress.Config{CAs: config.CAs})
 	if err != nil {
 		return err
@@ -28,25 +27,54 @@ func (s *Sandbox) attach(ctx context.Context, config Config) error {
 	// The headers are credentials for this host alone.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
-	transport, err := dial(ctx, client, endpoint, config.CDPHeader)
-	if err != nil {
-		if request, ok := errors.AsType[*url.Error](err); ok {
-			err = request.Err // without the URL, which may hold a token
+	var endpoint *url.URL
+	connect := func(ctx context.Context, address string, header http.Header) (err error) {
+		if endpoint, err = url.Parse(address); err != nil || endpoint.Host == "" {
+			return errors.New("the browser's address is not a URL")
 		}
-		return fixable{
-			fmt.Errorf("no browser to attach to at %s: %s", endpoint.Host, printable(err.Error())),
-			"check the CDP URL and its headers, or start Chrome with --remote-debugging-port=9222 --user-data-dir=FOLDER",
+		if header == nil {
+			header = config.CDPHeader
 		}
+		return s.connect(ctx, client, endpoint, header)
 	}
-	s.conn, s.isolation = cdp.NewConn(transport), IsolationRemote
-	s.provider = newRemote(s.conn)
-	if isLoopback(endpoint.Hostname()) {
+	if config.Remote.IsSet() {
+		s.rental, err = rental.Rent(ctx, config.Remote, client, connect)
+	} else if err = connect(ctx, config.CDP, nil); err != nil {
+		err = fixable{err, "check the CDP URL and its headers, or start Chrome with --remote-debugging-port=9222 --user-data-dir=FOLDER"}
+	}
+	if err != nil {
+		return err
+	}
+
+	shared := s.rental != nil && s.rental.Shared
+	if shared {
+		made, err := cdp.Call(ctx, s.conn.Browser(), target.CreateBrowserContext, target.CreateBrowserContextParams{DisposeOnDetach: new(true)})
+		if err != nil {
+			return fmt.Errorf("the browser at %s gives no context of its own to a run: %w", endpoint.Host, err)
+		}
+		s.context = made.BrowserContextID
+	}
+	// What a service or a command starts has files of its own, whatever its address.
+	if isLoopback(endpoint.Hostname()) && (shared || s.rental == nil) {
 		folder, err := newFolder()
 		if err != nil {
 			return err
 		}
 		s.files = &exchange{folder: folder, seenAt: folder.path}
 	}
+	return nil
+}
+
+func (s *Sandbox) connect(ctx context.Context, client *http.Client, endpoint *url.URL, header http.Header) error {
+	transport, err := dial(ctx, client, endpoint, header)
+	if err != nil {
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err // without the URL, which may hold a token
+		}
+		return fmt.Errorf("no browser to attach to at %s: %s", endpoint.Host, printable(err.Error()))
+	}
+	s.conn = cdp.NewConn(transport)
+	s.provider = newRemote(s.conn)
 	return nil
 }
 

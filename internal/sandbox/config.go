@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/bridle-agent/bridle/internal/egress"
+	"github.com/bridle-agent/bridle/internal/rental"
 )
 
 // The levels of isolation, strongest first. docs/sandbox.md says what each guarantees.
@@ -39,7 +40,9 @@ type Config struct {
 	Headed bool
 	// CDP is the http(s) or ws(s) URL of a running browser to attach to.
 	CDP string
-	// CDPHeader is sent to CDP.
+	// Remote rents a browser for each run.
+	Remote rental.Config
+	// CDPHeader is sent to CDP, or to the browser that Remote gives.
 	CDPHeader http.Header
 	// Isolation is "namespaces" (the default on Linux), "browser" (the default elsewhere) or "proxy".
 	Isolation string
@@ -68,7 +71,18 @@ func WithWindow(config Config, window Window) Config {
 }
 
 // IsRemote reports whether the browser is one that Bridle does not start.
-func (c Config) IsRemote() bool { return c.CDP != "" }
+func (c Config) IsRemote() bool { return c.CDP != "" || c.Remote.IsSet() }
+
+// Level is the isolation that a sandbox will have: there is no falling back.
+func (c Config) Level() string {
+	switch c = c.withDefaults(); {
+	case c.IsRemote():
+		return IsolationRemote
+	case c.Isolation == IsolationNamespaces && c.Headed:
+		return IsolationDisplay
+	}
+	return c.Isolation
+}
 
 var (
 	versionPattern  = regexp.MustCompile(`^\d+(\.\d+){0,3}$`)
@@ -88,13 +102,13 @@ func (c Config) Validate() error {
 	case c.window.TimeZone != "" && !timeZonePattern.MatchString(c.window.TimeZone):
 		return fmt.Errorf("time zone %q is not a name such as Asia/Shanghai", c.window.TimeZone)
 	}
-	if err := c.Resources.validate(); err != nil {
+	if err := cmp.Or(c.Resources.validate(), c.Remote.Validate()); err != nil {
 		return err
 	}
 	if _, err := egress.Client(egress.Config{CAs: c.CAs}); err != nil { // it reads the files, and dials nothing
 		return err
 	}
-	if c.CDP != "" {
+	if c.IsRemote() {
 		return c.validateAttached()
 	}
 	return c.validateLocal()
@@ -103,7 +117,10 @@ func (c Config) Validate() error {
 func (c Config) validateAttached() error {
 	// The URL may hold a token, so no message repeats it.
 	u, err := url.Parse(c.CDP)
-	if err != nil || u.Host == "" || !isWebSocket(u) && u.Scheme != "http" && u.Scheme != "https" {
+	switch {
+	case c.Remote.IsSet() && c.CDP != "":
+		return errors.New("--cdp and --sandbox both say which browser to use: give one; a list of CDP URLs goes in --sandbox-url")
+	case c.CDP != "" && (err != nil || u.Host == "" || !isWebSocket(u) && u.Scheme != "http" && u.Scheme != "https"):
 		return errors.New("the CDP URL must start with http://, https://, ws:// or wss://, as in http://127.0.0.1:9222")
 	}
 	for name, values := range c.CDPHeader {
@@ -115,9 +132,9 @@ func (c Config) validateAttached() error {
 	}
 	switch {
 	case c.UserDataDir != "":
-		return errors.New("a user-data folder cannot be used with a CDP URL: that browser has its own")
+		return errors.New("a user-data folder cannot be used with a CDP URL or a remote sandbox: that browser has its own")
 	case c.Isolation != "" && c.Isolation != IsolationRemote:
-		return fmt.Errorf("isolation %q cannot be had with a CDP URL: Bridle did not start that browser", c.Isolation)
+		return fmt.Errorf("isolation %q cannot be had with a CDP URL or a remote sandbox: Bridle did not start that browser", c.Isolation)
 	}
 	return nil
 }

@@ -19,14 +19,19 @@ import (
 
 // TestConformance holds every way of getting a browser to the same promises.
 func TestConformance(t *testing.T) {
-	for name, config := range map[string]func(*testing.T) Config{
-		"default":      func(*testing.T) Config { return Config{} },
-		"full browser": func(t *testing.T) Config { return Config{Browser: fullBrowser(t)} },
-		"browser":      ownSandboxOnly,
-		"proxy":        func(*testing.T) Config { return Config{Isolation: IsolationProxy} },
-		"attached":     func(t *testing.T) Config { return Config{CDP: usersBrowser(t, fullBrowser(t))} },
+	for name, config := range map[string]func(*testing.T, *trial) Config{
+		"default":      func(*testing.T, *trial) Config { return Config{} },
+		"full browser": func(t *testing.T, _ *trial) Config { return Config{Browser: fullBrowser(t)} },
+		"browser":      func(t *testing.T, _ *trial) Config { return ownSandboxOnly(t) },
+		"proxy":        func(*testing.T, *trial) Config { return Config{Isolation: IsolationProxy} },
+		"attached":     func(t *testing.T, _ *trial) Config { return Config{CDP: usersBrowser(t, fullBrowser(t))} },
+		"agentrun":     agentRun,
+		"browserbase":  browserbase,
+		"browserless":  browserless,
+		"cdp":          cdpList,
+		"command":      commands,
 	} {
-		t.Run(name, func(t *testing.T) { conform(t, config(t)) })
+		t.Run(name, func(t *testing.T) { conform(t, config) })
 	}
 }
 
@@ -76,14 +81,19 @@ type trial struct {
 	tab           *tab
 	gate          *testGate
 	plain, secure *site
+	liveView      string // how its link ends
 }
 
-func conform(t *testing.T, config Config) {
+func conform(t *testing.T, provide func(*testing.T, *trial) Config) {
 	c := &trial{plain: newSite(t, false), secure: newSite(t, true)}
+	config := provide(t, c)
 	config.CAs = []string{c.secure.ca(t)}
 	config.Resources.Download = 1000
 	c.Sandbox = started(t, config)
 	c.tab = newTab(t, c.Sandbox)
+	if link := c.LiveView(t.Context(), c.tab.Session); !strings.HasSuffix(link, c.liveView) || link != "" && c.liveView == "" {
+		t.Errorf("the live view is %q, want %q", link, c.liveView)
+	}
 
 	c.tab.open(t, c.plain.URL+"/ways-out.html")
 	if n := c.plain.connections.Load(); n > 0 && !c.Attached() {
@@ -201,10 +211,16 @@ func (c *trial) letsNoWebRTCOut(t *testing.T) {
 	}
 }
 
+func (c *trial) isElsewhere() bool { return c.rental != nil && !c.rental.Shared }
+
 func (c *trial) uploads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "发票 1.txt")
 	check(t, os.WriteFile(path, []byte("total: 42"), 0o600))
 	inside, err := c.Upload(path)
+	if c.isElsewhere() {
+		wantError(t, err, "on another machine")
+		return
+	}
 	check(t, err)
 	c.tab.choose(t, inside)
 	c.tab.want(t, "发票 1.txt", `document.querySelector("input").files[0].name`)
@@ -222,6 +238,10 @@ func (tab *tab) choose(t *testing.T, path string) {
 
 func (c *trial) downloads(t *testing.T) {
 	destination := filepath.Join(t.TempDir(), "report.csv")
+	if c.isElsewhere() {
+		wantError(t, c.TakeDownload("any", destination), "on another machine")
+		return
+	}
 	wantError(t, c.TakeDownload(c.tab.download(t, c.Sandbox, c.plain.URL+"/download?bytes=1001"), destination), "larger than the limit of 1000 bytes")
 	if _, err := os.Stat(destination); err == nil {
 		t.Error("the download over the limit was kept")
@@ -243,8 +263,10 @@ func (c *trial) dropsHeldWrite(t *testing.T) {
 	if c.plain.saw("POST hold") || c.plain.saw("POST refuse") {
 		t.Error("the held write or the parting beacon was sent")
 	}
-	if _, err := os.Stat(c.files.folder.path); err == nil {
-		t.Error("the sandbox's folder is still there")
+	if !c.isElsewhere() {
+		if _, err := os.Stat(c.files.folder.path); err == nil {
+			t.Error("the sandbox's folder is still there")
+		}
 	}
 	if err := c.Cause(); err != nil {
 		t.Errorf("Cause() = %v after Close", err)

@@ -44,7 +44,7 @@ func Diagnose(ctx context.Context, config Config) []Check {
 		return []Check{failed("sandbox", err)}
 	}
 	var checks []Check
-	if config.CDP == "" {
+	if !config.IsRemote() {
 		checks = diagnoseParts(ctx, config.withDefaults())
 	}
 	if slices.ContainsFunc(checks, func(c Check) bool { return !c.OK }) {

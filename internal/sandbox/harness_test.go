@@ -200,6 +200,7 @@ func (s *site) ca(t testing.TB) string {
 
 // testGate opens the ports of named sites. It refuses a body that says
 // "refuse", and holds one that says "hold" until the browser gives up.
+// One that says "approved" is held, and then let go.
 type testGate struct {
 	named    []*site
 	unopened host.List
@@ -239,12 +240,16 @@ func (g *testGate) Decide(ctx context.Context, r *egress.Request) (func(int, err
 	switch body := string(r.Body); {
 	case strings.Contains(body, "refuse"):
 		return nil, errors.New("that write is refused")
+	case strings.Contains(body, "approved"):
+		egress.Hold(ctx)
+		fallthrough
+	case body == "record":
+		return func(status int, err error) { g.outcomes <- fmt.Sprint(status, " ", err) }, nil
 	case body == "hold":
+		egress.Hold(ctx)
 		g.held <- struct{}{}
 		<-ctx.Done()
 		return nil, ctx.Err()
-	case body == "record":
-		return func(status int, err error) { g.outcomes <- fmt.Sprint(status, " ", err) }, nil
 	}
 	return nil, nil
 }
@@ -261,11 +266,12 @@ func (g *testGate) SawResponse(_ *egress.Request, header http.Header) {
 // tab drives a page as the page room does: every target is guarded before it runs.
 type tab struct {
 	*cdp.Session
+	id target.ID
 }
 
 func newTab(t testing.TB, s *Sandbox) *tab {
 	t.Helper()
-	created := call(t, s.Conn().Browser(), target.CreateTarget, target.CreateTargetParams{URL: "about:blank"})
+	created := call(t, s.Conn().Browser(), target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: s.Context()})
 	return attachTab(t, s, created.TargetID)
 }
 
@@ -287,7 +293,7 @@ func firstTab(t testing.TB, s *Sandbox) *tab {
 func attachTab(t testing.TB, s *Sandbox, id target.ID) *tab {
 	t.Helper()
 	attached := call(t, s.Conn().Browser(), target.AttachToTarget, target.AttachToTargetParams{TargetID: id, Flatten: new(true)})
-	tab := &tab{Session: s.Conn().Session(attached.SessionID)}
+	tab := &tab{Session: s.Conn().Session(attached.SessionID), id: id}
 	var adopt func(*cdp.Session)
 	adopt = func(session *cdp.Session) {
 		if s.Guard(session) != nil {
@@ -353,5 +359,5 @@ func (tab *tab) download(t testing.TB, s *Sandbox, url string) string {
 
 func allowDownloads(t testing.TB, s *Sandbox) {
 	call(t, s.Conn().Browser(), browser.SetDownloadBehavior,
-		browser.SetDownloadBehaviorParams{Behavior: "allowAndName", DownloadPath: s.DownloadDir(), EventsEnabled: new(true)})
+		browser.SetDownloadBehaviorParams{Behavior: "allowAndName", DownloadPath: s.DownloadDir(), EventsEnabled: new(true), BrowserContextID: s.Context()})
 }

@@ -26,6 +26,8 @@ type interception struct {
 	admit func(context.Context, egress.Gate, *url.URL) (judge bool, err error)
 	// leave, if not nil, is called on each target that is still there at the end.
 	leave func(*cdp.Session)
+	// outlivesUs says that the browser would go on if Bridle were killed.
+	outlivesUs bool
 
 	gate   atomic.Pointer[egress.Gate]
 	ctx    context.Context // ends with stop
@@ -86,22 +88,24 @@ type interceptor struct {
 	cancel  context.CancelCauseFunc
 
 	mu       sync.Mutex
-	flights  map[fetch.RequestID]*flight
+	flights  map[*flight]bool
 	carrying sync.WaitGroup
 }
 
 // flight is a request between being paused and being answered.
 type flight struct {
-	networkID network.RequestID
-	abandon   context.CancelCauseFunc
-	response  chan *fetch.EventRequestPaused
+	paused  *fetch.EventRequestPaused
+	abandon context.CancelCauseFunc
+	events  chan *fetch.EventRequestPaused // its later pauses, each of which is waited for
+
+	parked, returning bool
 }
 
 // unreachableError is a failure of the network rather than a refusal by the gate.
 type unreachableError struct{ error }
 
 func (all *interception) intercept(session *cdp.Session) *interceptor {
-	i := &interceptor{all: all, session: session, flights: map[fetch.RequestID]*flight{}}
+	i := &interceptor{all: all, session: session, flights: map[*flight]bool{}}
 	i.ctx, i.cancel = context.WithCancelCause(all.ctx)
 	cdp.On(session, fetch.RequestPaused, i.paused)
 	cdp.On(session, network.LoadingFailed, i.failed)
@@ -124,38 +128,46 @@ func (i *interceptor) wait() {
 func (i *interceptor) paused(event *fetch.EventRequestPaused) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	switch {
-	case event.ResponseStatusCode != 0 || event.ResponseErrorReason != "":
-		if f := i.flights[event.RequestID]; f != nil {
-			delete(i.flights, event.RequestID)
-			f.response <- event
-		} else {
-			i.abort(event)
-		}
-	case i.ctx.Err() != nil || event.Request == nil:
-		i.abort(event)
-	default:
-		ctx, abandon := context.WithCancelCause(i.ctx)
-		f := &flight{networkID: event.NetworkID, abandon: abandon, response: make(chan *fetch.EventRequestPaused, 1)}
-		i.flights[event.RequestID] = f
-		i.carrying.Go(func() {
-			defer abandon(nil)
-			i.carry(ctx, event, f.response)
-			i.mu.Lock()
-			defer i.mu.Unlock()
-			if i.flights[event.RequestID] == f {
-				delete(i.flights, event.RequestID)
+	if event.ResponseStatusCode != 0 || event.ResponseErrorReason != "" {
+		for f := range i.flights {
+			if f.paused.RequestID == event.RequestID && len(f.events) == 0 {
+				f.events <- event
+				return
 			}
-		})
+		}
+		i.abort(event)
+		return
 	}
+	if i.ctx.Err() != nil || event.Request == nil {
+		i.abort(event)
+		return
+	}
+	if f := i.returned(event); f != nil {
+		f.paused, f.returning = event, false
+		f.events <- event
+		return
+	}
+	ctx, abandon := context.WithCancelCause(i.ctx)
+	f := &flight{paused: event, abandon: abandon, events: make(chan *fetch.EventRequestPaused, 1)}
+	i.flights[f] = true
+	i.carrying.Go(func() {
+		defer abandon(nil)
+		i.carry(ctx, f)
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		delete(i.flights, f)
+		if len(f.events) > 0 { // it came just as the flight was given up
+			i.abort(<-f.events)
+		}
+	})
 }
 
 // failed notices that the page has given up on a request.
 func (i *interceptor) failed(event *network.EventLoadingFailed) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	for _, f := range i.flights {
-		if f.networkID == event.RequestID {
+	for f := range i.flights {
+		if f.paused.NetworkID == event.RequestID {
 			f.abandon(errors.New(event.ErrorText))
 		}
 	}
@@ -173,14 +185,17 @@ func (i *interceptor) sawCookies(event *network.EventResponseReceivedExtraInfo) 
 }
 
 // carry takes a request past the gate, and tells the gate how it ended.
-func (i *interceptor) carry(ctx context.Context, event *fetch.EventRequestPaused, response <-chan *fetch.EventRequestPaused) {
-	leased := i.all.gate.Load()
+func (i *interceptor) carry(ctx context.Context, f *flight) {
+	event, leased := f.paused, i.all.gate.Load()
 	if leased == nil {
 		i.refuse(event, errors.New("the sandbox is not leased"))
 		return
 	}
-	gate := *leased
-	request, done, err := i.judge(ctx, gate, event.Request)
+	gate, judging := *leased, ctx
+	if i.all.outlivesUs {
+		judging = egress.OnHold(ctx, func() { i.park(ctx, f) })
+	}
+	request, done, err := i.judge(judging, gate, event.Request)
 	if err != nil {
 		i.refuse(event, err)
 		return
@@ -192,17 +207,21 @@ func (i *interceptor) carry(ctx context.Context, event *fetch.EventRequestPaused
 	if done == nil {
 		done = func(int, error) {}
 	}
-	if ctx.Err() != nil {
+	var headers []*fetch.HeaderEntry
+	if err = context.Cause(ctx); err == nil && f.parked {
+		headers, err = i.unpark(ctx, f)
+	}
+	if err != nil {
 		i.abort(event)
-		done(0, fmt.Errorf("%w: %w", egress.ErrNotSent, context.Cause(ctx)))
+		done(0, fmt.Errorf("%w: %w", egress.ErrNotSent, err))
 		return
 	}
 
-	cdp.Send(i.session, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: event.RequestID, InterceptResponse: new(true)})
+	cdp.Send(i.session, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: f.paused.RequestID, Headers: headers, InterceptResponse: new(true)})
 	select {
 	case <-ctx.Done():
 		done(0, context.Cause(ctx))
-	case reply := <-response:
+	case reply := <-f.events:
 		if reply.ResponseErrorReason != "" {
 			done(0, fmt.Errorf("the browser reports: %s", reply.ResponseErrorReason))
 			i.resume(reply)

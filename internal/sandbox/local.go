@@ -49,13 +49,9 @@ func (s *Sandbox) launch(ctx context.Context, config Config) error {
 	l.unopened.admit = admitUnopened
 	s.provider = l
 
-	s.isolation = config.Isolation
 	start := l.startPlain
 	if config.Isolation == IsolationNamespaces {
 		start = l.startInNamespaces
-		if config.Headed {
-			s.isolation = IsolationDisplay
-		}
 	}
 	listener, err := start(ctx)
 	if err != nil {

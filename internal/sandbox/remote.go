@@ -34,7 +34,7 @@ type remote struct {
 
 func newRemote(conn *cdp.Conn) *remote {
 	r := &remote{conn: conn, interception: newInterception()}
-	r.interception.admit, r.interception.leave = r.admit, r.closeTab
+	r.interception.admit, r.interception.leave, r.interception.outlivesUs = r.admit, r.closeTab, true
 	return r
 }
 
@@ -111,7 +111,7 @@ func (r *remote) cause() error {
 	return errors.New("the attached browser closed the connection")
 }
 
-// close refuses the held requests first: the browser would send them all when we detach.
+// close settles the paused requests first: the browser would let them all go on when we detach.
 func (r *remote) close() error {
 	r.interception.stop()
 	r.conn.Close()

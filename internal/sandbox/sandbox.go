@@ -12,14 +12,18 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
+	proto "github.com/chromedp/cdproto/cdp"
 
 	"github.com/bridle-agent/bridle/internal/cdp"
 	"github.com/bridle-agent/bridle/internal/egress"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/rental"
 )
 
-// startTimeout allows for a cold disk on a busy machine.
-const startTimeout = time.Minute
+const (
+	startTimeout = time.Minute     // allows for a cold disk on a busy machine
+	rentTimeout  = 3 * time.Minute // and this for a virtual machine's boot
+)
 
 // provider is what differs between a browser that we started and one that we attached to.
 type provider interface {
@@ -38,13 +42,15 @@ type Sandbox struct {
 	version   string
 	files     *exchange // nil when the browser is on another machine
 	limits    Resources
+	rental    *rental.Rental
+	context   proto.BrowserContextID
 
 	closed    func() // tells its pool
 	closeOnce sync.Once
 	closeErr  error
 }
 
-// Start starts a browser, or attaches to config.CDP. ctx bounds the start
+// Start starts a browser, rents one or attaches to config.CDP. ctx bounds the start
 // only: the browser lives until Close.
 func Start(ctx context.Context, config Config) (*Sandbox, error) {
 	s, err := start(ctx, config)
@@ -63,12 +69,16 @@ func start(ctx context.Context, config Config) (*Sandbox, error) {
 		return nil, err
 	}
 	config = config.withDefaults()
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, cdp.ErrTimeout)
+	patience := startTimeout
+	if config.Remote.IsSet() {
+		patience = rentTimeout
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, cdp.ErrTimeout)
 	defer cancel()
 
-	s := &Sandbox{limits: config.Resources}
+	s := &Sandbox{limits: config.Resources, isolation: config.Level()}
 	open := s.launch
-	if config.CDP != "" {
+	if config.IsRemote() {
 		open = s.attach
 	}
 	err := open(ctx, config)
@@ -111,6 +121,17 @@ func (s *Sandbox) Isolation() string { return s.isolation }
 // Attached reports whether the browser is someone else's, with tabs that must be left alone.
 func (s *Sandbox) Attached() bool { return s.isolation == IsolationRemote }
 
+// IsUsers reports whether the browser is the user's own, which keeps its cookies when the run ends.
+func (s *Sandbox) IsUsers() bool { return s.Attached() && s.rental == nil }
+
+// Context is the browser context that the run must keep to. It is empty for the default one.
+func (s *Sandbox) Context() proto.BrowserContextID { return s.context }
+
+// LiveView returns the address at which a rented browser's provider shows tab, or "". It may hold a token.
+func (s *Sandbox) LiveView(ctx context.Context, tab *cdp.Session) string {
+	return s.rental.LiveView(ctx, tab)
+}
+
 // Version is the browser's product and version, such as HeadlessChrome/156.0.8078.159.
 func (s *Sandbox) Version() string { return s.version }
 
@@ -121,12 +142,13 @@ func (s *Sandbox) Guard(target *cdp.Session) error { return s.provider.guard(tar
 // Cause says why the browser died. It is nil while the browser lives, and when Close ended it.
 func (s *Sandbox) Cause() error { return s.provider.cause() }
 
-// Close leaves no process and no folder. An attached browser is left running.
+// Close leaves no process and no folder. A rented browser is given back, and the user's own is left running.
 func (s *Sandbox) Close() error {
 	s.closeOnce.Do(func() {
 		if s.provider != nil {
 			s.closeErr = s.provider.close()
 		}
+		s.closeErr = errors.Join(s.closeErr, s.rental.Release())
 		if s.files != nil {
 			s.closeErr = errors.Join(s.closeErr, s.files.folder.remove())
 		}
