@@ -178,5 +178,5 @@ func refusal(v policy.Verdict) error {
 	if v.Decision == policy.Allow {
 		return nil
 	}
-	return errors.New(v.Grounds())
+	return fmt.Errorf("%w: %s", policy.ErrClosed, v.Grounds())
 }

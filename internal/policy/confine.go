@@ -16,8 +16,8 @@ type Confinement struct {
 	Asked []string // the job is refused if one of these, or of its URLs, is closed
 }
 
-// ErrClosed is wrapped by the error for a confined job that names a closed host.
-var ErrClosed = errors.New("the server's policy closes a host that the job needs")
+// ErrClosed is wrapped by the error for a confined job, or a webhook, that names a closed host.
+var ErrClosed = errors.New("the host is closed")
 
 func (p *Policy) confine(c Config, file hostSettings) error {
 	open, errOpen := host.ParseList(c.Confinement.Open)

@@ -262,6 +262,9 @@ func (a *attempt) settle(ctx context.Context, tx *store.Tx, row *store.Run, e en
 	case drained:
 		return a.requeue(ctx, tx, row, 0, errDraining.Error())
 	case e.Status == bridle.Errored && len(changes) == 0 && row.Retries < a.retries:
+		if err := tx.Lock(ctx, "retries "+row.Tenant); err != nil {
+			return err
+		}
 		runs, retries, err := tx.Retried(ctx, row.Tenant, time.Now().Add(-retryWindow))
 		if err != nil {
 			return err

@@ -37,7 +37,9 @@ func serverPolicy(cfg bridle.Config) (rules *policy.Policy, open []string, err e
 		}
 		open = append(open, login.Hosts...)
 	}
-	rules, err = policy.New(policy.Config{File: p.File, Role: p.Role, Sites: open, Allow: p.Allow, Writes: p.Writes, Limits: policy.Limits(cfg.Limits)})
+	rules, err = policy.New(policy.Config{
+		File: p.File, Role: p.Role, Allow: p.Allow, Writes: p.Writes, Limits: policy.Limits(cfg.Limits), Confinement: &policy.Confinement{Open: open},
+	})
 	return rules, open, err
 }
 

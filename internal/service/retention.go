@@ -9,6 +9,9 @@ import (
 
 const sweepInterval = time.Minute
 
+// Retention is how long what has ended is kept.
+func (s *Service) Retention() time.Duration { return s.cfg.Retention }
+
 // sweep deletes what is past its retention. Any number of nodes may do so at once.
 func (s *Service) sweep(ctx context.Context) error {
 	before := time.Now().Add(-s.cfg.Retention)
