@@ -181,10 +181,8 @@ func (d *driver) work(b *testing.B, site, button string) {
 		id, _ := strconv.Atoi(regexp.MustCompile(`\[(\d+)\] button "` + button).FindStringSubmatch(d.outline)[1])
 		cause = gate.Cause{Action: "click", Role: "button", Control: button, PageURL: site}
 		act = func() error { return d.browser.Click(ctx, id, page.Press{Button: "left", Count: 1}) }
-		if guarded { // only the policy needs to know what a click is aimed at
-			_, err := d.browser.Describe(ctx, id)
-			must(b, err)
-		}
+		_, err := d.browser.Describe(ctx, id) // an action's report names its control, with or without a policy
+		must(b, err)
 	}
 	d.browser.Begin()
 	if guarded {

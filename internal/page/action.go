@@ -20,6 +20,7 @@ type action struct {
 	url     string
 
 	changed     bool
+	onlyTyped   bool // typing set nothing off, and nothing has been settled since
 	messaged    bool
 	lastTraffic time.Time
 	timedOut    string // the address of a navigation that was given up
@@ -38,6 +39,8 @@ type Effects struct {
 	Changed  bool
 	Replaced bool     // ids from before no longer apply
 	Notes    []string // for the model; masked
+	// OnlyTyped says that a field holds another text, and that the page did nothing about it.
+	OnlyTyped bool
 }
 
 // Begin starts an action: what the page does from now on is put down to it.
@@ -94,6 +97,7 @@ func (b *Browser) End() Effects {
 	if len(b.dialogs) > 0 {
 		note("dialog: %s", b.describeDialog(b.dialogs[0]))
 	}
+	e.OnlyTyped = a.onlyTyped && b.stirs == a.stirs && !e.Replaced && len(e.Notes) == 0
 	e.Changed = e.Changed || e.Replaced || len(e.Notes) > 0
 	return e
 }

@@ -41,10 +41,11 @@ func (b *Browser) Fill(ctx context.Context, id int, text string, secret bool) (s
 		given = ""
 	}
 	manner, err := call[string](ctx, el.doc, "prepareFill", el.local, given)
+	isText := manner == "keys" || manner == "text"
 	switch {
 	case err != nil:
 		return "", err
-	case secret && manner != "keys" && manner != "editor":
+	case secret && !isText && manner != "editor":
 		return "", errors.New("a secret can only be typed into a text field")
 	case manner == "select":
 		return b.Select(ctx, id, []string{text})
@@ -56,10 +57,10 @@ func (b *Browser) Fill(ctx context.Context, id int, text string, secret bool) (s
 		}
 	}
 	if err == nil && manner != "set" {
-		err = b.insert(ctx, el, text, secret)
+		err = b.insert(ctx, el, text, secret || manner == "text" && text != "")
 	}
 	now, err := b.readBack(ctx, el, text, err)
-	if err == nil && !now.Exact && !now.Reformatted && manner == "keys" && !secret && utf8.RuneCountInString(text) <= mostKeystrokes {
+	if err == nil && !now.Exact && !now.Reformatted && isText && !secret && utf8.RuneCountInString(text) <= mostKeystrokes {
 		now, err = b.readBack(ctx, el, text, b.typeKeys(ctx, el, text))
 	}
 
@@ -89,13 +90,13 @@ func (b *Browser) selectAll(ctx context.Context, el element) error {
 	return b.settle(ctx, el.doc, briefly)
 }
 
-// insert replaces the selection. The last character comes as a real key, for widgets that listen for keys alone.
-func (b *Browser) insert(ctx context.Context, el element, text string, secret bool) error {
+// insert replaces the selection. Unless it is direct, the last character comes as a real key, for widgets that listen for keys alone.
+func (b *Browser) insert(ctx context.Context, el element, text string, direct bool) error {
 	t := el.doc.frame.tab
 	last, size := utf8.DecodeLastRuneInString(text)
 	switch {
-	case secret:
-		_, err := call[any](ctx, el.doc, "insertSecret", el.local, text)
+	case direct:
+		_, err := call[any](ctx, el.doc, "insertText", el.local, text)
 		return err
 	case text == "":
 		return b.press(ctx, t, namedKeys["backspace"])
@@ -133,13 +134,20 @@ func (b *Browser) readBack(ctx context.Context, el element, text string, typed e
 		return held{}, err
 	}
 	quiet, _ := call[*held](ctx, el.doc, "readBackIfQuiet", el.local, text) // an error comes again below
-	if quiet != nil && read(b, func() bool { b.action.changed = true; return b.stirs == b.action.stirs && b.action.popupAsked.IsZero() }) {
+	if quiet != nil && read(b, b.typingWasQuiet) {
 		return *quiet, nil
 	}
 	if err := b.settle(ctx, el.doc, briefly); err != nil {
 		return held{}, err
 	}
 	return call[held](ctx, el.doc, "readBack", el.local, text)
+}
+
+func (b *Browser) typingWasQuiet() bool {
+	a := &b.action
+	isQuiet := b.stirs == a.stirs && a.popupAsked.IsZero()
+	a.onlyTyped, a.changed = isQuiet && !a.changed, true
+	return isQuiet
 }
 
 // slide moves a slider that a script draws, by its arrow keys.

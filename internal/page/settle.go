@@ -51,6 +51,7 @@ func (b *Browser) settle(ctx context.Context, acted *document, brief bool) error
 		var over bool
 		b.update(func() {
 			b.stopOverdue(t)
+			b.action.onlyTyped = false
 			stirs, over = b.stirs, b.isBlocked() || time.Now().After(end())
 		})
 		if over {

@@ -38,6 +38,7 @@ type player struct {
 	vars params
 
 	page, before *page // before the last action
+	typedOn      *page // a page that is as it was, but for the text in its fields
 	data         object
 	whole        any // the data, if it is no object
 	asides       object
@@ -83,7 +84,7 @@ func Play(ctx context.Context, r *Recipe, vars map[string]string, cfg agent.Conf
 }
 
 func (p *player) play(ctx context.Context) error {
-	if p.page = nil; p.Recipe.URL != "" {
+	if p.page, p.typedOn = nil, nil; p.Recipe.URL != "" {
 		if err := p.Driver.Visit(ctx, p.vars.fill(p.Recipe.URL, escapeInURL)); err != nil {
 			return err
 		}
@@ -98,7 +99,7 @@ func (p *player) play(ctx context.Context) error {
 	for i := range p.Recipe.Steps {
 		step := &p.Recipe.Steps[i]
 		p.doing = fmt.Sprintf("step %d (%s)", i+1, p.vars.fill(step.String(), verbatim))
-		if i == 0 || !p.endsSignedOut(ctx, p.Recipe.Steps[i:]) {
+		if i == 0 || !p.aimsAsBefore(step) && !p.endsSignedOut(ctx, p.Recipe.Steps[i:]) {
 			if err := p.handle(ctx, i > 0 || revisit); err != nil {
 				return err
 			}
@@ -143,8 +144,17 @@ func (p *player) look(ctx context.Context) error {
 	if err != nil && outcome.Ending(err) == nil && ctx.Err() == nil {
 		return outcome.Errorf(outcome.Errored, outcome.Environment, "%s: cannot see the page: %w", p.doing, err)
 	}
-	p.page = newPage(snapshot, p.Driver.Mask)
+	p.page, p.typedOn = newPage(snapshot, p.Driver.Mask), nil
 	return err
+}
+
+// aimsAsBefore reports whether the page from before some typing serves a step, which spares a look for each field of a form.
+func (p *player) aimsAsBefore(step *Step) bool {
+	if p.typedOn == nil || step.Do == "" || step.Control == "" || step.Row != nil || step.OnlyRow || step.To != nil {
+		return false
+	}
+	_, err := step.find(p.typedOn, p.vars)
+	return err == nil
 }
 
 // handle runs each handler whose control shows.
@@ -215,7 +225,9 @@ func (p *player) take(ctx context.Context, step *Step) error {
 	pages := &pages{player: p, next: step.Next}
 	heals := 0
 	for patience := time.Now().Add(lateness); ; {
-		if err := p.look(ctx); err != nil {
+		if p.aimsAsBefore(step) {
+			p.page, p.typedOn = p.typedOn, nil
+		} else if err := p.look(ctx); err != nil {
 			return err
 		}
 		err := p.attempt(ctx, step)
@@ -330,6 +342,11 @@ func (p *player) act(ctx context.Context, step *Step, ids map[string]int) error 
 }
 
 func (p *player) do(ctx context.Context, action string, given map[string]any) (session.Report, error) {
-	p.before, p.page = cmp.Or(p.page, p.before), nil
-	return p.Driver.Do(ctx, action, plain.MustJSON(given))
+	seen := p.page
+	p.before, p.page, p.typedOn = cmp.Or(seen, p.before), nil, nil
+	report, err := p.Driver.Do(ctx, action, plain.MustJSON(given))
+	if report.OnlyTyped {
+		p.typedOn = seen
+	}
+	return report, err
 }

@@ -27,6 +27,8 @@ type Report struct {
 	Found    []outline.Source // what find returned, as in a Snapshot
 	Result   json.RawMessage  // what a custom action returned
 	Inert    bool             // the page did not react
+	// OnlyTyped says that the page is as it was, but for the text in a field.
+	OnlyTyped bool
 
 	// showsNoEffect asks for a note if the page did not react.
 	showsNoEffect bool
@@ -121,7 +123,7 @@ func (s *Session) perform(ctx context.Context, a *Action, params json.RawMessage
 	if len(notes) == 0 && report.showsNoEffect && !effects.Changed {
 		notes, report.Inert = []string{"nothing changed"}, true
 	}
-	report.Text, report.Replaced = what, effects.Replaced
+	report.Text, report.Replaced, report.OnlyTyped = what, effects.Replaced, effects.OnlyTyped
 	if len(notes) > 0 {
 		report.Text += ": " + s.maskForModel(strings.Join(notes, "; "))
 	}

@@ -4,7 +4,7 @@
 const CALLS = {
   observe, drawnBoxes, find: findLines, locate, waitForText, markup, settle, nextChange, queuedTasks, frames: visibleFrames,
   describe, describePoint, aim, toMiddle, holdPress, disarm, throughFrame, drawnAgain, scrollPane, roomToScroll: () => roomToScroll(),
-  prepareFill, insertSecret, readBack, readBackIfQuiet, focusOn, toggleState,
+  prepareFill, insertText, readBack, readBackIfQuiet, focusOn, toggleState,
   selectNative, beforeOpening, searchFieldOf, strayOption, findOption, shownChoice, isExpanded, leaveList,
   isSelector, ownBytes, passwords, keepPrivate, changedSinceLook, changeCount: () => changes.any,
   fileInputOf: (id) => fileInput(id) && { multiple: fileInput(id)?.multiple },

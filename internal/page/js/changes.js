@@ -10,6 +10,7 @@ const changes = {
   layout: 0,
   /** Counts those, and changes to what a field holds. */
   any: 0,
+  pageScrolls: 0,
   downloads: 0,
   /** @type {Set<() => void>} */
   waiters: new Set(),
@@ -29,7 +30,7 @@ const changeObserver = new MutationObserver(noteMutations);
 /** @param {Document | ShadowRoot} root */
 function watchChanges(root) {
   changeObserver.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
-  root.addEventListener("scroll", noteLayoutChange, { capture: true, passive: true });
+  root.addEventListener("scroll", noteScroll, { capture: true, passive: true });
   root.addEventListener("toggle", noteLayoutChange, true);
   root.addEventListener("input", noteInput, true);
 }
@@ -38,6 +39,12 @@ function noteLayoutChange() {
   changes.layout++;
   changes.any++;
   for (const wake of changes.waiters) wake();
+}
+
+/** @param {Event} event */
+function noteScroll(event) {
+  if (event.target === document) changes.pageScrolls++;
+  noteLayoutChange();
 }
 
 /** @param {Event} event */

@@ -27,7 +27,7 @@ function spellValue(type, text) {
 }
 
 /**
- * Readies a field and says how its text must go in: "keys", "editor", "slider", "select", or "set" if that is done.
+ * Readies a field and says how its text must go in: "keys", "text" if nothing listens for those, "editor", "slider", "select", or "set" if that is done.
  * @param {number} id @param {string} text given only when it is no secret
  */
 async function prepareFill(id, text) {
@@ -61,11 +61,11 @@ async function prepareFill(id, text) {
   if (el.type === "number" && text && !Number.isFinite(Number(text))) throw new Refusal("it takes a plain number, such as 1234.5");
   if (focusedElement() !== el) throw new Refusal("it does not take the keyboard's focus; click it first");
   el.select();
-  return "keys";
+  return askShim("ignores keys?") && !closestWhere(el, (outer) => outer.matches("[onkeydown],[onkeypress],[onkeyup],[onbeforeinput]")) ? "text" : "keys";
 }
 
 /** Types in the same task that checks the focus, so no other frame can take it in between. @param {number} id @param {string} text */
-function insertSecret(id, text) {
+function insertText(id, text) {
   const el = fieldIn(elementOf(id));
   if (!encloses(el, focusedElement())) throw new Refusal("it lost the keyboard's focus");
   if (el instanceof HTMLInputElement) isPassword(el);

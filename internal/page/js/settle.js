@@ -3,6 +3,9 @@
 const LONGEST_ANIMATION = 1000;
 const LONGEST_LOAD = 2000;
 const BUSY_FRAMES = 4;
+const HURRIED_FRAMES = 8;
+const ACTS_ON_A_FRAME = "iframe,frame,[autofocus],[onscroll]";
+let isFresh = true;
 let changesReported = 0;
 let layoutSettled = 0;
 
@@ -46,6 +49,23 @@ function finishAnimations() {
   return finished;
 }
 
+/** Whether the page has reacted, and drawing it can set off nothing more. Only a frame shows that it merely scrolled. */
+function needsNoFrame() {
+  return (isFresh || changes.any !== changesReported) && window === top && askShim("ignores frames?") &&
+    !allRoots().some((root) => root.querySelector(ACTS_ON_A_FRAME));
+}
+
+/** Differs once anything has moved. The event of a scroll that was over by then moves nothing. */
+function motion() {
+  return `${changes.layout - changes.pageScrolls} ${scrollX} ${scrollY}`;
+}
+
+/** Runs the page's next animation frame now, if it waits for one. */
+function hurryFrame() {
+  document.documentElement?.getBoundingClientRect(); // applies styles, as drawing would
+  return askShim("hurry");
+}
+
 /**
  * @param {number} limit
  * @param {boolean} brief spares the frame if nothing on the page has moved
@@ -61,22 +81,24 @@ async function settle(limit, brief) {
   const loadLeft = LONGEST_LOAD - performance.now() + (/** @type {PerformanceNavigationTiming} */ (performance.getEntriesByType("navigation")[0])?.domInteractive ?? 0);
   if (document.readyState === "interactive" && loadLeft > 0) await within(loadLeft, (done) => addEventListener("load", done));
 
-  for (let frames = 0; left() > 0; brief = false) {
+  for (let frames = 0, hurried = 0; left() > 0; brief = false) {
     await queuedTasks();
     if (askShim("busy?")) {
-      await within(left(), (done) => onShim("idle", done, true));
+      if (hurried++ >= HURRIED_FRAMES || !hurryFrame()) await within(left(), (done) => onShim("idle", done, true));
       continue;
     }
     if (brief && changes.layout === layoutSettled) break;
     const animated = finishAnimations();
-    const before = changes.layout;
+    if (!animated && needsNoFrame()) break;
+    const before = motion();
     await nextFrame();
     await queuedTasks();
-    const moved = animated || changes.layout !== before;
+    const moved = animated || motion() !== before;
     if (!askShim("busy?") && (!moved || ++frames >= BUSY_FRAMES)) break;
   }
   askShim("settled");
   const result = { changed: changes.any !== changesReported, downloads: changes.downloads, rewritten: armed?.rewritten, intercepted: disarm() };
+  isFresh = false;
   changesReported = changes.any;
   layoutSettled = changes.layout;
   changes.downloads = 0;

@@ -5,6 +5,8 @@
 (() => {
   const CHANNEL = "$CHANNEL";
   const LONGEST_TIMER = 500;
+  /** A callback that only clears a variable shows nothing. */
+  const RESETS_A_FLAG = /^(function ?\(\)|\(\) ?=>)\s*\{?\s*[\w$]+ ?= ?(null|false|!1|0|void 0|undefined);?\s*\}?$/;
   const bus = performance;
   const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
   const source = Function.prototype.toString;
@@ -29,10 +31,15 @@
   const chains = new Map();
   /** @type {Set<number>} Timer ids, and frame ids negated. */
   const pending = new Set();
+  /** @type {Map<number, Function>} The callbacks of the pending frames. */
+  const frames = new Map();
   let awaited = false;
+  let hurriedAt = 0;
+  const [soon, cancelFrame] = [setTimeout.bind(window), cancelAnimationFrame.bind(window)];
 
   /** @param {number} id */
   const release = (id) => {
+    frames.delete(id);
     if (pending.delete(id) && awaited && !pending.size) {
       awaited = false;
       tell("idle");
@@ -46,7 +53,9 @@
       const isFrame = name === "requestAnimationFrame";
       const delay = isFrame ? 16 : Number(args[1]) || 0;
       if (typeof callback !== "function" || delay > LONGEST_TIMER) return Reflect.apply(native, self, args);
-      const key = delay + source.call(callback).slice(0, 120);
+      const text = source.call(callback).slice(0, 120);
+      if (RESETS_A_FLAG.test(text)) return Reflect.apply(native, self, args);
+      const key = delay + text;
       const isAnimation = delay < 20;
       let known = chains.get(key);
       // An animation that has stopped was not endless after all.
@@ -61,6 +70,7 @@
         chain.rounds = Math.max(chain.rounds, ++round);
         chain.used = now();
         chain.endless ||= chain.rounds >= 3 && chain.rounds * Math.max(delay, 4) >= (isAnimation ? 650 : 400);
+        if (isFrame) given[0] = Math.max(Number(given[0]), hurriedAt); // time never runs backwards
         try {
           return Reflect.apply(callback, this, given);
         } finally {
@@ -70,6 +80,7 @@
       const handle = Reflect.apply(native, self, args);
       const id = isFrame ? -handle : handle;
       if (!chain.endless) pending.add(id);
+      if (!chain.endless && isFrame) frames.set(id, args[0]);
       return handle;
     });
 
@@ -90,6 +101,18 @@
   listen.call(bus, CHANNEL + "busy?", (event) => {
     awaited = pending.size > 0;
     if (awaited) event.preventDefault();
+  });
+  // Libraries pass through several frames only to have styles applied in order, which needs no wait for the screen.
+  listen.call(bus, CHANNEL + "hurry", (event) => {
+    if (frames.size) event.preventDefault();
+    hurriedAt = now();
+    for (const [id, callback] of frames) {
+      soon(() => {
+        if (!frames.has(id)) return;
+        cancelFrame(-id);
+        callback(hurriedAt);
+      });
+    }
   });
   listen.call(bus, CHANNEL + "settled", () => {
     for (const [key, chain] of chains) {
@@ -132,22 +155,40 @@
     }
   };
 
+  // What a page has no listener for need not be sent or waited for. One that was here first may have any.
+  const unheard = new Set(document.documentElement ? [] : ["keys", "frames"]);
+  for (const sense of unheard) listen.call(bus, `${CHANNEL}ignores ${sense}?`, (event) => unheard.has(sense) && event.preventDefault());
+
+  /** @param {EventTarget} target @param {string} type */
+  const noteListener = (target, type) => {
+    const reaction = REACTIONS[type];
+    if (reaction && target instanceof Element) mark(target, reaction);
+    else if (/^(key|beforeinput|textInput)/.test(type)) unheard.delete("keys");
+    else if (/^(scroll|transition|animation|webkit)/.test(type)) unheard.delete("frames");
+  };
+
+  for (const [owner, name] of /** @type {const} */ ([[ResizeObserver, "observe"], [IntersectionObserver, "observe"], [Document, "startViewTransition"]])) {
+    wrap(owner.prototype, name, (native, self, args) => {
+      unheard.delete("frames");
+      return Reflect.apply(native, self, args);
+    });
+  }
+
   wrap(EventTarget.prototype, "addEventListener", (native, self, args) => {
-    const reaction = typeof args[0] === "string" && REACTIONS[args[0]];
-    if (reaction && self instanceof Element) mark(self, reaction);
+    if (typeof args[0] === "string") noteListener(self, args[0]);
     if (args[0] === "click" && typeof args[1] === "function") readSelectors(args[1]);
     return Reflect.apply(native, self, args);
   });
 
-  for (const prototype of [HTMLElement.prototype, SVGElement.prototype]) {
-    for (const type of ["click", "dblclick", "mousedown", "mouseover", "mouseenter", "drop"]) {
-      const property = Object.getOwnPropertyDescriptor(prototype, "on" + type);
+  for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype, window]) {
+    for (const type of "click dblclick mousedown mouseover mouseenter drop keydown keypress keyup beforeinput scroll".split(" ")) {
+      const property = Object.getOwnPropertyDescriptor(owner, "on" + type);
       if (!property) continue;
       wrap(property, "set", (native, self, args) => {
         Reflect.apply(native, self, args);
-        if (args[0]) mark(self, REACTIONS[type] ?? 0);
+        if (args[0]) noteListener(self, type);
       });
-      Object.defineProperty(prototype, "on" + type, property);
+      Object.defineProperty(owner, "on" + type, property);
     }
   }
 
