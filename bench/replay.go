@@ -8,7 +8,9 @@ import (
 	"io"
 	"log"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,19 +31,28 @@ type inspection struct {
 	Milliseconds float64
 }
 
+func (got inspection) check(portal *demo.Portal, order string) error {
+	if !slices.ContainsFunc(portal.Orders(), func(o demo.Order) bool {
+		return o.Number == order && strings.EqualFold(o.Status, got.Status) && o.ETA == got.ETA
+	}) {
+		return fmt.Errorf("%s is not %q, due %q", order, got.Status, got.ETA)
+	}
+	return nil
+}
+
 // An inspector reads inspectedOrders from the portal at url.
 type inspector func(ctx context.Context, url, home string) ([]inspection, error)
 
-// replay compares a recipe with the same steps written in Playwright. Both are timed as libraries.
+// replay compares a recipe with the same steps written in Playwright. Both are timed as commands and as libraries.
 func (b *bench) replay(ctx context.Context, w io.Writer) {
-	cold, warm := newRow("Cold: launch, sign in, inspect"), newRow("Warm: inspect another")
+	command, cold, warm := newRow("Command: from start to exit"), newRow("Library, cold: launch, sign in, inspect"), newRow("Library, warm: inspect another")
 	log.Print("Replay")
 	portal := demo.New(demo.Options{})
 	server := httptest.NewServer(portal)
 	defer server.Close()
 
-	inspectors := map[string]inspector{bridleRun.name: b.replayRecipe, plainPlaywright: b.runPlaywrightScript}
-	columns := []string{bridleRun.name, plainPlaywright}
+	inspectors := map[string]inspector{bridleRun.name: b.replayRecipe, plainPlaywright: b.playwrightScript(inspectedOrders), chromiumAlone: b.inspectAlone}
+	columns := []string{bridleRun.name, plainPlaywright, chromiumAlone}
 	for n := range b.repetitions {
 		for i := range columns {
 			name := columns[(i+n)%len(columns)]
@@ -57,7 +68,18 @@ func (b *bench) replay(ctx context.Context, w io.Writer) {
 			cold.cells[name], warm.cells[name] = first, rest
 		}
 	}
-	printTable(w, "Replay of an order inspection (ms)", columns, []row{cold, warm},
+	commands := map[string]inspector{bridleRun.name: asCommand(b.runReplayCommand), plainPlaywright: asCommand(b.playwrightScript(inspectedOrders[:1]))}
+	for n := range b.repetitions {
+		for i := range len(commands) {
+			name := columns[(i+n)%len(commands)]
+			if c := command.cells[name]; c.err == nil {
+				times, err := b.inspect(ctx, commands[name], portal, server.URL)
+				b.note("Replay", name, err)
+				command.cells[name] = cell{samples: append(c.samples, times...), err: err}
+			}
+		}
+	}
+	printTable(w, "Replay of an order inspection (ms)", columns, []row{command, cold, warm},
 		target{"At most 1/2 of Playwright", 1.0 / 2, []string{plainPlaywright}})
 }
 
@@ -75,10 +97,8 @@ func (b *bench) inspect(ctx context.Context, read inspector, portal *demo.Portal
 		return nil, err
 	}
 	for i, got := range inspections {
-		if !slices.ContainsFunc(portal.Orders(), func(o demo.Order) bool {
-			return o.Number == inspectedOrders[i] && strings.EqualFold(o.Status, got.Status) && o.ETA == got.ETA
-		}) {
-			return nil, fmt.Errorf("%s is not %q, due %q", inspectedOrders[i], got.Status, got.ETA)
+		if err := got.check(portal, inspectedOrders[i]); err != nil {
+			return nil, err
 		}
 		times = append(times, got.Milliseconds)
 	}
@@ -90,11 +110,10 @@ func (k *kit) replayRecipe(ctx context.Context, url, home string) (inspections [
 	if err != nil {
 		return nil, err
 	}
-	host, _, _ := strings.Cut(strings.TrimPrefix(url, "http://"), "/")
 	start := time.Now()
 	session, err := bridle.Open(ctx, "", bridle.Config{
 		Home: home, Sandbox: bridle.Sandbox{Browser: k.browser},
-		Secrets: []bridle.Secret{{Name: "PASSWORD", Value: demo.Password, Hosts: []string{host}}},
+		Secrets: []bridle.Secret{{Name: "PASSWORD", Value: demo.Password, Hosts: []string{hostOf(url)}}},
 	})
 	if err != nil {
 		return nil, err
@@ -117,11 +136,44 @@ func (k *kit) replayRecipe(ctx context.Context, url, home string) (inspections [
 	return inspections, nil
 }
 
-func (k *kit) runPlaywrightScript(ctx context.Context, url, home string) (inspections []inspection, err error) {
-	args := append([]string{k.path("inspect-order.mjs"), k.browser, url, demo.Username, demo.Password}, inspectedOrders...)
-	text, err := output(confine(exec.CommandContext(ctx, k.node(), args...), home))
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &inspections)
+func (k *kit) runReplayCommand(ctx context.Context, url, home string) ([]inspection, error) {
+	file := filepath.Join(home, "inspect-order.yaml")
+	if err := os.WriteFile(file, []byte(inspectOrder), 0o600); err != nil {
+		return nil, err
 	}
-	return inspections, err
+	cmd := exec.CommandContext(ctx, k.path("bridle"), "replay", file, "--url", url, "--var", "order="+inspectedOrders[0], "--secret", "PASSWORD@"+hostOf(url), "--json")
+	text, err := output(confine(cmd, home, "BRIDLE_HOME="+home, "BRIDLE_BROWSER="+k.browser, "PASSWORD="+demo.Password))
+	var result struct{ Data inspection }
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &result)
+	}
+	return []inspection{result.Data}, err
+}
+
+func hostOf(url string) string {
+	host, _, _ := strings.Cut(strings.TrimPrefix(url, "http://"), "/")
+	return host
+}
+
+func (k *kit) playwrightScript(orders []string) inspector {
+	return func(ctx context.Context, url, home string) (inspections []inspection, err error) {
+		args := append([]string{k.path("inspect-order.mjs"), k.browser, url, demo.Username, demo.Password}, orders...)
+		text, err := output(confine(exec.CommandContext(ctx, k.node(), args...), home))
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &inspections)
+		}
+		return inspections, err
+	}
+}
+
+// asCommand puts the time of a whole command in place of any that it reports.
+func asCommand(run inspector) inspector {
+	return func(ctx context.Context, url, home string) ([]inspection, error) {
+		start := time.Now()
+		inspections, err := run(ctx, url, home)
+		for i := range inspections {
+			inspections[i].Milliseconds = milliseconds(time.Since(start))
+		}
+		return inspections, err
+	}
 }
