@@ -32,7 +32,8 @@ func compare(ctx context.Context) error {
 	b := &bench{}
 	flag.IntVar(&b.repetitions, "n", 7, "repetitions of each timed step")
 	flag.DurationVar(&b.patience, "patience", 30*time.Second, "how long a step may take")
-	only := flag.String("only", "", "`sections` to run, with commas: large, small, form, tasks, mcp, start, replay")
+	flag.IntVar(&b.runs, "runs", 1000, "replays in the section serve")
+	only := flag.String("only", "", "`sections` to run, with commas: large, small, form, tasks, mcp, start, replay, serve")
 	tools := flag.String("tools", "", "`tools` to run, with commas: bridle, agent-browser, playwright-mcp, playwright-mcp-no-settle, browser-use, stagehand, playwright, bridle-mcp")
 	chart := flag.String("chart", "", "draw the sections tasks and start in an SVG `file`")
 	browser := flag.String("browser", os.Getenv("BRIDLE_BROWSER"), "the Chromium that all tools use")
@@ -45,8 +46,8 @@ func compare(ctx context.Context) error {
 		return err
 	case flag.NArg() > 0:
 		return fmt.Errorf("%q is not a flag; see -h", flag.Arg(0))
-	case b.repetitions < 1 || b.patience <= 0:
-		return errors.New("-n and -patience must be above zero")
+	case b.repetitions < 1 || b.patience <= 0 || b.runs < 1:
+		return errors.New("-n, -runs and -patience must be above zero")
 	case runtime.GOOS != "linux":
 		return errors.New("this needs Linux, for the sandbox and to measure memory")
 	}

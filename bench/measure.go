@@ -25,6 +25,7 @@ type bench struct {
 	*kit
 	contenders  []contender
 	repetitions int
+	runs        int // replays on a server
 	// patience is how long a step may take.
 	patience time.Duration
 	// failed is set once any result has been wrong.

@@ -29,6 +29,7 @@ var sections = []section{
 	{"mcp", (*bench).overMCP, []contender{bridleMCP, mcp, hastyMCP}},
 	{"start", (*bench).coldStart, []contender{bridleRun, agentBrowser, mcp, browserUse, stagehand}},
 	{"replay", (*bench).replay, nil},
+	{"serve", (*bench).serve, nil},
 }
 
 func names(contenders ...contender) (names []string) {

@@ -93,7 +93,10 @@ func (s *settings) submit(ctx context.Context, tty *terminal.Terminal, job clien
 // narrow adds the settings to a job. It refuses those that would be ignored, unless they are mere defaults.
 func (s *settings) narrow(job *client.Submission) error {
 	policy := s.Policy
-	guards := map[string]bool{"policy": policy.File != "", "role": policy.Role != "", "stop-on-violation": policy.StopOnViolation, "redact-for-model": policy.RedactForModel}
+	guards := map[string]bool{
+		"policy": policy.File != "", "role": policy.Role != "", "min-isolation": policy.MinIsolation != "",
+		"stop-on-violation": policy.StopOnViolation, "redact-for-model": policy.RedactForModel,
+	}
 	for _, setting := range s.offered {
 		if guards[setting.name] || len(setting.flagged) > 0 && !slices.Contains(takenRemotely, setting.name) {
 			return fmt.Errorf("--%s cannot be sent to a server; give it to `bridle serve`", setting.name)

@@ -25,11 +25,11 @@ const yamlType = "application/yaml"
 var pictureTypes = map[string]string{".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png"}
 
 func (s *Server) artifactRoutes() {
-	handle(s, route{id: "listArtifacts", method: "GET", path: "/v1/runs/{run_id}/artifacts", role: Viewer, summary: "List a run's files"},
+	handle(s, route{id: "listArtifacts", method: "GET", path: "/v1/runs/{run_id}/artifacts", role: Viewer, node: s.filesNode, summary: "List a run's files"},
 		func(ctx context.Context, in *RunID) (*reply[list[service.Artefact]], error) {
 			return listOf(s.Service.Artefacts(ctx, tenantOf(ctx), in.ID))
 		})
-	s.handleRaw(route{id: "getArtifact", method: "GET", path: "/v1/runs/{run_id}/artifacts/{file...}", role: Viewer, produces: "*/*", summary: "Download one of a run's files"},
+	s.handleRaw(route{id: "getArtifact", method: "GET", path: "/v1/runs/{run_id}/artifacts/{file...}", role: Viewer, node: s.filesNode, produces: "*/*", summary: "Download one of a run's files"},
 		func(w http.ResponseWriter, r *http.Request) error {
 			file, err := s.Service.OpenArtefact(r.Context(), tenantOf(r.Context()), r.PathValue("run_id"), r.PathValue("file"))
 			if err != nil {
@@ -53,6 +53,12 @@ func (s *Server) artifactRoutes() {
 		func(ctx context.Context, id string) ([]byte, error) { return fromFolder(ctx, s.Service, id, caseOf) })
 	s.handleDerived(route{id: "getRunReport", path: "/v1/runs/{run_id}/report", produces: "text/html", summary: "Get a run as one HTML file"}, ".html",
 		func(ctx context.Context, id string) ([]byte, error) { return fromFolder(ctx, s.Service, id, reportOf) })
+}
+
+// filesNode is the address of the node that a run is under way on, which alone has its files so far.
+func (s *Server) filesNode(r *http.Request) (string, error) {
+	_, address, _ := s.Service.View(r.Context(), tenantOf(r.Context()), r.PathValue("run_id")) // for any other run, this node answers
+	return address, nil
 }
 
 // handleDerived adds the download of a file that is made from a run.

@@ -1,6 +1,8 @@
 """A site and a model on loopback. The program, its sandbox and the browser are real."""
 
 import json
+import os
+import subprocess
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,3 +65,17 @@ def site(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Site]:
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         yield state
         server.shutdown()
+
+
+@pytest.fixture
+def server(site: Site, monkeypatch: pytest.MonkeyPatch) -> Iterator[str]:
+    """The URL of a `bridle serve` whose runs and webhooks can reach nothing but the site."""
+    monkeypatch.setenv("BRIDLE_TOKEN", "first-token")
+    program = os.environ.get("BRIDLE_BINARY", "bridle")
+    flags = ["--listen=127.0.0.1:0", "--pool=0,1", f"--allow={site.url.removeprefix('http://')}"]
+    with subprocess.Popen([program, "serve", *flags], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.terminate()

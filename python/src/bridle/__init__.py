@@ -1,6 +1,17 @@
-"""Run a plain-language task in a sandboxed browser, by calling the bridle program."""
+"""Run a plain-language task in a sandboxed browser, with the bridle program or a server."""
 
+from bridle._client import Client, ServerError
 from bridle._command import BridleError, Option
 from bridle._run import Failure, Quote, Result, Usage, run
 
-__all__ = ["BridleError", "Failure", "Option", "Quote", "Result", "Usage", "run"]
+__all__ = [
+    "BridleError",
+    "Client",
+    "Failure",
+    "Option",
+    "Quote",
+    "Result",
+    "ServerError",
+    "Usage",
+    "run",
+]

@@ -81,7 +81,10 @@ def run(
             path.write_text(json.dumps(schema), encoding="utf-8")
             schema = path
         given = flags({"url": url, "schema": schema, "var": vars, **options})
-        raw = call("run", "-", "--json", "--quiet", *given, stdin=task)
+        return result_of(call("run", "-", "--json", "--quiet", *given, stdin=task))
+
+
+def result_of(raw: dict[str, Any]) -> Result:
     return Result(
         status=raw["status"],
         error=raw["error"],
