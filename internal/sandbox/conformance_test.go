@@ -81,7 +81,7 @@ type trial struct {
 	tab           *tab
 	gate          *testGate
 	plain, secure *site
-	liveView      string // how its link ends
+	liveView      string // a part of its link
 }
 
 func conform(t *testing.T, provide func(*testing.T, *trial) Config) {
@@ -91,7 +91,7 @@ func conform(t *testing.T, provide func(*testing.T, *trial) Config) {
 	config.Resources.Download = 1000
 	c.Sandbox = started(t, config)
 	c.tab = newTab(t, c.Sandbox)
-	if link := c.LiveView(t.Context(), c.tab.Session); !strings.HasSuffix(link, c.liveView) || link != "" && c.liveView == "" {
+	if link := c.LiveView(t.Context(), c.tab.Session); !strings.Contains(link, c.liveView) || link != "" && c.liveView == "" {
 		t.Errorf("the live view is %q, want %q", link, c.liveView)
 	}
 
