@@ -132,7 +132,11 @@ func (t *trial) checkStatus(part part, result *bridle.Result) bool {
 		check.Got += " " + string(e.Kind)
 		// A site that is down is not the failure that a case looks for.
 		check.OK = check.OK && (kind == string(e.Kind) || kind == "" && (e.Kind != outcome.Environment || status != bridle.Failed))
-		if !check.OK {
+		switch {
+		case check.OK:
+		case result.Status == bridle.Limit && result.ModelCalls > 0: // the limit only stopped a model that was lost
+			t.fail(outcome.Model, part.label+e.Message)
+		default:
 			t.fail(e.Kind, part.label+e.Message)
 		}
 	}

@@ -246,3 +246,11 @@ func TestABrokenSaveFails(t *testing.T) {
 		wantFailed(t, report.Cases[0], c.kind, c.message)
 	}
 }
+
+func TestAModelThatRunsOutOfStepsIsTheModelsFailure(t *testing.T) {
+	t.Parallel()
+	cfg := withModel(t, func(modeltest.Turn) string { return `{"actions": [{"action": "reload"}]}` })
+	cfg.Limits.Steps = 2
+	report := run(t, load(t, write(t, "a.yaml", `[{id: lost, task: Look, expect: {text: Welcome}}]`)), eval.Options{URL: newShop(t).url}, cfg)
+	wantFailed(t, report.Cases[0], "model", "limit of 2 steps")
+}
