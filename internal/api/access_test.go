@@ -37,7 +37,10 @@ func belongings(w *world, admin string) (parameters, bodies map[string]string) {
 	w.call(admin, "PUT /v1/recipes/"+name, recipe).want(200)
 	w.call(admin, "PUT /v1/secrets/"+name, bodies["setSecret"]).want(200)
 	w.call(admin, "PUT /v1/profiles/"+name, bodies["setProfile"]).want(200)
+	w.call(admin, "PUT /v1/sandbox-templates/"+name, "{}").want(200)
+	w.call(admin, "PUT /v1/sandbox-templates/acme_template", "{}").want(200)
 	return map[string]string{
+		"sandbox_id": w.recorded(admin), "recording": firstRecording, "template": "acme_template",
 		"run_id": run, "name": name, "file": "journal.jsonl", "tenant": "acme",
 		"approval_id": w.asking(admin, deleteTask).ID,
 		"schedule_id": w.call(admin, "POST /v1/schedules", schedule).field("schedule_id"),
@@ -57,7 +60,7 @@ func TestEveryRouteRefusesAMissingTokenALowRoleAndAnotherTenant(t *testing.T) {
 		}
 	}
 	possessions := func() (all string) {
-		for _, path := range []string{"runs/" + parameters["run_id"], "approvals", "schedules", "recipes", "secrets", "profiles"} {
+		for _, path := range []string{"runs/" + parameters["run_id"], "approvals", "schedules", "recipes", "secrets", "profiles", "sandboxes", "sandbox-templates"} {
 			all += w.call(admin, "GET /v1/"+path, "").want(200).text
 		}
 		return all
@@ -65,7 +68,7 @@ func TestEveryRouteRefusesAMissingTokenALowRoleAndAnotherTenant(t *testing.T) {
 	before := possessions()
 
 	lineOf := func(rt route) string {
-		return rt.method + " " + pathParameter.ReplaceAllStringFunc(rt.path, func(parameter string) string {
+		return rt.method + " " + pathParameter.ReplaceAllStringFunc(strings.TrimSuffix(rt.path, "{$}"), func(parameter string) string {
 			value := parameters[strings.Trim(parameter, "{.}")]
 			if value == "" {
 				t.Fatalf("%s: add %s to belongings", rt.path, parameter)
@@ -138,6 +141,9 @@ func TestEveryRouteRefusesAMissingTokenALowRoleAndAnotherTenant(t *testing.T) {
 			token = tokens[store.DefaultTenant][rt.role]
 		}
 		if rt.id == "closeTenant" || rt.path == "/mcp" { // the rest need the tenant; a session must be opened first
+			continue
+		}
+		if rt.method == "DELETE" && rt.hidden && strings.HasSuffix(rt.path, "{recording}") { // its twin has deleted it
 			continue
 		}
 		got := w.call(token, lineOf(rt), cmp.Or(bodies[rt.id], "{}"))

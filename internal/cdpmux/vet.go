@@ -131,7 +131,9 @@ func checkDrag(p map[string]any, dir string) error {
 	data, _ := p["data"].(map[string]any)
 	items, _ := data["items"].([]any)
 	for _, item := range items {
-		if item, _ := item.(map[string]any); item["mimeType"] == "text/uri-list" && checkURL(item["data"]) != nil {
+		item, _ := item.(map[string]any)
+		links, _ := item["data"].(string)
+		if item["mimeType"] == "text/uri-list" && slices.ContainsFunc(strings.Fields(links), func(link string) bool { return !webURL.MatchString(link) }) {
 			return errScheme
 		}
 	}
