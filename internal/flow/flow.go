@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bridle-agent/bridle/internal/policy"
 	"github.com/bridle-agent/bridle/internal/recipe"
@@ -74,13 +75,13 @@ type Stage struct {
 	bindings map[string]string // each variable of the stage, as text with {{references}}
 }
 
-var validName = regexp.MustCompile(`^[\pL_][\pL\pN_-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 
 func checkName(what, name string) error {
 	switch {
 	case name == itemName:
 		return fmt.Errorf("%s is the item of a loop; give the %s another name", itemName, what)
-	case !validName.MatchString(name):
+	case !validName.MatchString(name) || utf8.RuneCountInString(name) > 64:
 		return fmt.Errorf("%.80q cannot name a %s: use letters, digits, _ and -, starting with a letter", name, what)
 	}
 	return nil

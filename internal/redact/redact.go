@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // The built-in kinds of personal data.
@@ -30,7 +31,7 @@ type Rules struct {
 
 const kindSyntax = `[\pL_][\pL\pN_-]{0,39}`
 
-var validKind = regexp.MustCompile(`^` + kindSyntax + `$`)
+var validKind = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + kindSyntax + `$`) })
 
 // Redactor applies Rules. It is safe for concurrent use, and a nil *Redactor
 // changes nothing.
@@ -60,7 +61,7 @@ func New(rules Rules) (*Redactor, error) {
 	}
 	r := &Redactor{keep: slices.Clone(rules.Keep)}
 	for _, kind := range slices.Sorted(maps.Keys(rules.Patterns)) {
-		if !validKind.MatchString(kind) {
+		if !validKind().MatchString(kind) {
 			return nil, fmt.Errorf("%q cannot name a redaction pattern: use up to 40 letters, digits, _ and -, starting with a letter", kind)
 		}
 		re, err := regexp.Compile(rules.Patterns[kind])
