@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 )
@@ -122,6 +123,9 @@ func (b *bench) play(ctx context.Context, c contender, t wholeTask) (*run, error
 	defer e.leave()
 	if e.stage, e.err = t.serve(ctx); e.err != nil {
 		return nil, e.err
+	}
+	if response, err := http.Get(e.stage.url); err == nil { // A server's first reply is slow, which is no tool's doing.
+		response.Body.Close()
 	}
 	time.Sleep(thinking)
 	if e.run, e.err = b.begin(ctx, c, e.stage.task); e.err != nil {

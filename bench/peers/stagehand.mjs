@@ -6,8 +6,13 @@ import { createRequire } from "node:module";
 const { localBrowser, Stagehand } = await import(createRequire(import.meta.url).resolve("./node_modules/@browserbasehq/stagehand/dist/index.mjs"));
 const [executablePath, url, task] = process.argv.slice(2);
 
+const loadedDocument = () => page.evaluate('document.readyState === "complete" && performance.timeOrigin');
+let observed = false;
+
 /** @param {{systemPrompt: string, messages: {content: object}[], responseFormat: object}} request */
 async function generate({ systemPrompt, messages, responseFormat }) {
+  // Stagehand waits for no navigation, and the XPaths of a page that is still loading go stale.
+  if (!observed || observed !== (await loadedDocument())) throw new Error("observed too early");
   const body = JSON.stringify({
     response_format: responseFormat,
     messages: [{ content: systemPrompt }, ...messages.map(({ content }) => ({ content: [content].flat() }))],
@@ -27,9 +32,13 @@ const browser = await localBrowser.launch({
 });
 const stagehand = await Stagehand.create({ browser, model: { generate }, domSettleTimeoutMs: 1, logging: { level: "off" } });
 const [page] = await browser.context.pages();
-await page.goto(url, { waitUntil: "domcontentloaded" });
+await page.goto(url);
 for (;;) {
-  // A page that is being replaced may fail to be observed; the next look then stands in.
-  const plan = await stagehand.observe(task).catch(() => ({ data: [] }));
-  for (const action of plan.data) await stagehand.act(action);
+  try {
+    await page.waitForLoadState("load");
+    observed = await loadedDocument();
+    for (const action of (await stagehand.observe(task)).data) await stagehand.act(action);
+  } catch (error) {
+    console.error(error); // The page was being replaced; look again.
+  }
 }
