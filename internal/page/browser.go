@@ -44,11 +44,13 @@ type Options struct {
 	// OnChoice is asked before an option is chosen, whose label may say more than was asked for.
 	OnChoice func(ctx context.Context, label string) error
 
-	Mask        outline.Mask
-	Sensitive   func(text string) [][2]int // the byte spans to paint over in a screenshot
-	Hidden      []string                   // selectors of what is left out
-	OwnSite     func(*url.URL) bool        // where Settings.Headers may go
-	DownloadDir string                     // as the browser sees it
+	Mask      outline.Mask
+	Sensitive func(text string) [][2]int // the byte spans to paint over in a screenshot
+	Hidden    []string                   // selectors of what is left out
+	OwnSite   func(*url.URL) bool        // where Settings.Headers may go
+	// Untrusted reports whether one of those sites is to be sent no Settings.Headers.
+	Untrusted   func(*url.URL) bool
+	DownloadDir string // as the browser sees it
 	MaxDownload int64
 	NetworkIdle bool // also wait for images, and for half a second without traffic
 	LastID      int  // the highest id that an earlier browser of this run gave out

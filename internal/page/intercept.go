@@ -62,7 +62,7 @@ func (b *Browser) requestPaused(e *fetch.EventRequestPaused) {
 		return
 	}
 	resume := fetch.ContinueRequestParams{RequestID: e.RequestID}
-	if ours && len(settings.Headers) > 0 && b.isOwn(e.Request.URL) {
+	if ours && len(settings.Headers) > 0 && b.isOwn(e.Request.URL) && !b.isUntrusted(e.Request.URL) {
 		extra := network.Headers{}
 		for name, value := range settings.Headers {
 			extra[name] = value
@@ -80,6 +80,11 @@ func (b *Browser) requestPaused(e *fetch.EventRequestPaused) {
 func (b *Browser) isOwn(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && b.options.OwnSite != nil && b.options.OwnSite(u)
+}
+
+func (b *Browser) isUntrusted(address string) bool {
+	u, err := url.Parse(address)
+	return err != nil || b.options.Untrusted != nil && b.options.Untrusted(u)
 }
 
 func (b *Browser) authRequired(e *fetch.EventAuthRequired) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/bridle-agent/bridle/internal/host"
@@ -47,6 +48,9 @@ func (p *Policy) confine(c Config, file hostSettings) error {
 	}
 	return nil
 }
+
+// Untrusted reports whether u's host is named only by a confined job, if at all.
+func (p *Policy) Untrusted(u *url.URL) bool { return p.confined && !p.opened.MatchesURL(u) }
 
 // FirstURL returns the scheme and host of the first URL in a task, or nothing.
 func FirstURL(task string) string {

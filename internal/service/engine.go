@@ -27,6 +27,8 @@ const (
 
 	// queueInterval is how often a node with room asks for work.
 	queueInterval = 100 * time.Millisecond
+	// strayTime is far more than a node takes to begin a job that it was given.
+	strayTime = 10 * time.Second
 	// webhooksAtOnce is high, as a delivery keeps its place while it waits to try again.
 	webhooksAtOnce = 1000
 )
@@ -46,9 +48,9 @@ func (s *Service) startEngine(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("start the queue: %w", err)
 	}
-	dbos.RegisterWorkflow(s.engine, func(ctx dbos.Context, t ticket) (bool, error) { return true, s.take(ctx, t) }, dbos.WithWorkflowName(runJob))
-	dbos.RegisterWorkflow(s.engine, s.deliver, dbos.WithWorkflowName(webhookJob))
-	dbos.RegisterWorkflow(s.engine, s.tick, dbos.WithWorkflowName(scheduleJob))
+	register(s, runJob, func(ctx dbos.Context, t ticket) error { return s.take(ctx, t) })
+	register(s, webhookJob, s.deliver)
+	register(s, scheduleJob, s.tick)
 	s.listen()
 	if _, err = dbos.RegisterQueue(s.engine, webhookQueue, dbos.WithWorkerConcurrency(webhooksAtOnce)); err == nil {
 		err = s.setWidth(s.cfg.Slots, dbos.QueueConflictNeverUpdate)
@@ -57,6 +59,19 @@ func (s *Service) startEngine(ctx context.Context) (err error) {
 		return errors.Join(fmt.Errorf("start the queue: %w", err), dbos.Shutdown(s.engine, time.Second))
 	}
 	return dbos.Launch(s.engine)
+}
+
+// register tells the engine how to do a kind of job, and keeps track of those that this node is doing.
+func register[In any](s *Service, name string, do func(dbos.Context, In) error) {
+	dbos.RegisterWorkflow(s.engine, func(ctx dbos.Context, in In) (any, error) {
+		id, err := dbos.GetWorkflowID(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.jobs.Store(id, true)
+		defer s.jobs.Delete(id)
+		return nil, do(ctx, in)
+	}, dbos.WithWorkflowName(name))
 }
 
 // setWidth says how many runs the engine gives a node at once. That is one number
@@ -98,13 +113,17 @@ func (s *Service) requeue(ctx context.Context, tx *store.Tx, row *store.Run, del
 	return saveStatus(ctx, tx, *row, reason)
 }
 
-// rescue puts the jobs of dead nodes back in their queues. The engine has no heartbeat, so it cannot tell by itself.
-func (s *Service) rescue(dead []string) error {
-	jobs, err := dbos.ListWorkflows(s.engine, dbos.WithFilterExecutorIDs(dead...), dbos.WithFilterStatus(dbos.WorkflowStatusPending),
+// rescue queues again the jobs of dead nodes, which the engine has no heartbeat to tell. Of this
+// node's own, it finds those that it took as the database went down, and never heard that it had.
+func (s *Service) rescue(nodes ...string) error {
+	jobs, err := dbos.ListWorkflows(s.engine, dbos.WithFilterExecutorIDs(nodes...), dbos.WithFilterStatus(dbos.WorkflowStatusPending),
 		dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))
 	for i := 0; i < len(jobs) && err == nil; i++ {
-		s.cfg.Log.Warn("handing a dead node's job to another", "job", jobs[i].ID, "node", jobs[i].ExecutorID)
-		_, err = dbos.ResumeWorkflow[any](s.engine, jobs[i].ID, dbos.WithResumeQueue(jobs[i].QueueName))
+		job := jobs[i]
+		if _, doing := s.jobs.Load(job.ID); job.ExecutorID != s.id || !doing && time.Since(job.StartedAt) > strayTime {
+			s.cfg.Log.Warn("queueing a job again, as its node is not doing it", "job", job.ID, "node", job.ExecutorID)
+			_, err = dbos.ResumeWorkflow[any](s.engine, job.ID, dbos.WithResumeQueue(job.QueueName))
+		}
 	}
 	return err
 }

@@ -72,11 +72,16 @@ func (s *Service) persist(ctx context.Context, do func() error) error {
 		if err == nil || isRefusal(err) || ctx.Err() != nil {
 			return err
 		}
-		s.cfg.Log.Warn("the database failed; trying again", "error", err)
+		s.warn("reach the database", err)
 		if sleep(ctx, pause) != nil {
 			return err
 		}
 	}
+}
+
+// warn logs what is tried again anyway, and so would come many times a second while the database is down.
+func (s *Service) warn(what string, err error) {
+	s.warnings.Do(func() { s.cfg.Log.Warn("could not "+what, "error", err) })
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -39,6 +39,7 @@ func TestService(t *testing.T) {
 		"no write leaves without the lease":            testLostLease,
 		"a flow goes on from its last stage":           testFlowTakeover,
 		"a batch goes on from its last row":            testBatchTakeover,
+		"a job that its node never began":              testStrayJob,
 		"a drain hands its runs on":                    testDrain,
 		"a task becomes a recipe and a schedule":       testTask,
 		"a key gives the same run":                     testIdempotency,

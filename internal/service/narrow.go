@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bridle-agent/bridle"
@@ -91,24 +91,18 @@ func (l RunLimits) under(given bridle.Limits, most policy.Limits) (bridle.Limits
 // secretsFor returns the server's secrets, and those of the tenant that the submission names.
 // Each of the tenant's has its value, so none is looked for in the server's environment.
 func (s *Service) secretsFor(ctx context.Context, tenant string, sub Submission) ([]bridle.Secret, error) {
-	texts := []string{sub.Task, sub.Recipe, sub.Flow}
-	if sub.Flow != "" {
-		for _, file := range sub.Files {
-			texts = append(texts, string(file))
-		}
-	}
 	stored, err := secrets.list(ctx, s, tenant)
 	if err != nil {
 		return nil, err
 	}
+	mentioned := sub.mentions()
 	chosen := slices.Clone(s.cfg.Run.Secrets)
 	has := func(name string) bool {
 		return slices.ContainsFunc(chosen, func(other bridle.Secret) bool { return other.Name == name })
 	}
 	for _, item := range stored {
 		_, isVar := sub.Vars[item.name]
-		mention := regexp.MustCompile(`\{\{\s*` + regexp.QuoteMeta(item.name) + `\s*\}\}`)
-		if !has(item.name) && (slices.Contains(sub.Secrets, item.name) || !isVar && slices.ContainsFunc(texts, mention.MatchString)) {
+		if !has(item.name) && (slices.Contains(sub.Secrets, item.name) || !isVar && mentioned[item.name]) {
 			chosen = append(chosen, item.value)
 		}
 	}
@@ -118,6 +112,24 @@ func (s *Service) secretsFor(ctx context.Context, tenant string, sub Submission)
 		}
 	}
 	return chosen, nil
+}
+
+// mentions returns the name in each {{NAME}} of the job.
+func (sub Submission) mentions() map[string]bool {
+	texts, names := []string{sub.Task, sub.Recipe, sub.Flow}, map[string]bool{}
+	for name, file := range sub.Files {
+		if sub.Flow != "" && strings.Contains(sub.Flow, name) {
+			texts = append(texts, string(file))
+		}
+	}
+	for _, text := range texts {
+		for rest := range strings.SplitSeq(text, "{{") {
+			if name, _, closed := strings.Cut(rest, "}}"); closed {
+				names[strings.TrimSpace(name)] = true
+			}
+		}
+	}
+	return names
 }
 
 // unknown makes it the submission's fault that what it names is not there.

@@ -128,7 +128,7 @@ func (s *Service) watchNodes() func(context.Context) error {
 		if err != nil || len(dead) == 0 || time.Now().Before(steadyFrom) {
 			return err
 		}
-		if err := s.rescue(dead); err != nil {
+		if err := s.rescue(dead...); err != nil {
 			return err
 		}
 		return s.db.ForgetNodes(ctx, dead)

@@ -15,6 +15,7 @@ import (
 	"github.com/bridle-agent/bridle"
 	"github.com/bridle-agent/bridle/internal/model/modeltest"
 	"github.com/bridle-agent/bridle/internal/playbook"
+	"github.com/bridle-agent/bridle/internal/store"
 )
 
 func (c *cluster) useModel(steps ...playbook.Step) *modeltest.Server {
@@ -274,6 +275,22 @@ func testQuestion(c *cluster) {
 	must(s.Answer(c.Context(), tenant, a.ID, "ada", "Rotterdam"))(c)
 	c.wantEnd(s, id, bridle.Succeeded)
 	c.wantText(model.Turns()[1].Prompt, "Rotterdam")
+}
+
+// The engine takes a job for a node, and the database goes down before the node hears so.
+func testStrayJob(c *cluster) {
+	front := c.startFront()
+	id := c.submit(front, c.site.recipe("/", readSteps))
+	c.ok(c.db.Update(c.Context(), func(tx *store.Tx) error {
+		table := "workflow_status"
+		if sqlite, _ := c.db.Database(); sqlite == nil {
+			table = "dbos." + table
+		}
+		return errorOf(tx.SQL.Exec("UPDATE "+table+" SET status = 'PENDING', executor_id = $1, started_at_epoch_ms = 1", front.id))
+	}))
+	c.start()
+	c.ok(front.rescue(front.id))
+	c.wantEnd(front, id, bridle.Succeeded)
 }
 
 func testRetention(c *cluster) {

@@ -24,7 +24,7 @@ type ScheduleSpec struct {
 	Run      Submission `json:"run,omitzero" required:"false"`
 }
 
-// Schedule is shown without the content of its files and the credentials of its webhooks.
+// Schedule is shown without its files and the credentials of its webhooks.
 type Schedule struct {
 	ID string `json:"schedule_id"`
 	ScheduleSpec
@@ -106,19 +106,19 @@ func (s *Service) PauseSchedule(ctx context.Context, tenant, id string, paused b
 	return s.saveSchedule(ctx, tenant, id, item.value)
 }
 
-// saveSchedule tells the engine first. A time that finds its schedule paused or gone does nothing.
+// saveSchedule gives the engine the times even of one that is paused: tick looks at that.
 func (s *Service) saveSchedule(ctx context.Context, tenant, id string, schedule storedSchedule) (Schedule, error) {
 	_, line, err := schedule.times()
 	if err != nil {
 		return Schedule{}, err
 	}
-	err = dbos.ApplySchedules(s.engine.From(s.engine, ctx), []dbos.ScheduleSpec{{
-		ScheduleName: id, Schedule: line, CronTimezone: cmp.Or(schedule.TimeZone, "UTC"), WorkflowName: scheduleJob, Context: [2]string{tenant, id},
-	}})
+	item, err := schedules.put(ctx, s, tenant, id, schedule)
 	if err != nil {
 		return Schedule{}, err
 	}
-	item, err := schedules.put(ctx, s, tenant, id, schedule)
+	err = dbos.ApplySchedules(s.engine, []dbos.ScheduleSpec{{
+		ScheduleName: id, Schedule: line, CronTimezone: cmp.Or(schedule.TimeZone, "UTC"), WorkflowName: scheduleJob, Context: [2]string{tenant, id},
+	}})
 	if err != nil {
 		return Schedule{}, err
 	}
@@ -128,10 +128,7 @@ func (s *Service) saveSchedule(ctx context.Context, tenant, id string, schedule 
 func (s *Service) showSchedule(ctx context.Context, tenant string, item shelved[storedSchedule]) (Schedule, error) {
 	shown := Schedule{ID: item.name, ScheduleSpec: item.value.ScheduleSpec}
 	shown.Run.Notify = convert(shown.Run.Notify, func(w Webhook) Webhook { return Webhook{URL: w.target().String(), Format: w.Format, On: w.On} })
-	shown.Run.Files = map[string][]byte{}
-	for name := range item.value.Run.Files {
-		shown.Run.Files[name] = []byte{}
-	}
+	shown.Run.Files = nil
 	if times, _, err := shown.times(); err == nil && !shown.Paused {
 		shown.Next = times.Next(time.Now()).UTC()
 	}
@@ -166,7 +163,7 @@ func (s *Service) DeleteSchedule(ctx context.Context, tenant, id string) error {
 	if err := schedules.delete(ctx, s, tenant, id); err != nil {
 		return err
 	}
-	return dbos.DeleteSchedule(s.engine.From(s.engine, ctx), id)
+	return dbos.DeleteSchedule(s.engine, id)
 }
 
 // RunSchedule starts a schedule's run now, unless its last has not ended.
@@ -186,14 +183,17 @@ func (s *Service) runSchedule(ctx context.Context, tenant string, item shelved[s
 }
 
 // tick is the engine's job for one of a schedule's times.
-func (s *Service) tick(ctx dbos.Context, in dbos.ScheduledWorkflowInput) (any, error) {
+func (s *Service) tick(ctx dbos.Context, in dbos.ScheduledWorkflowInput) error {
 	whose, err := dbos.DecodeScheduleContext[[2]string](in)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	tenant, id := whose[0], whose[1]
 	err = s.persist(ctx, func() error {
 		item, err := schedules.get(ctx, s, tenant, id)
+		if errors.Is(err, ErrNotFound) { // as when its tenant was closed
+			return dbos.DeleteSchedule(s.engine, id)
+		}
 		if err == nil && !item.value.Paused {
 			_, err = s.runSchedule(ctx, tenant, item, "schedule", id+"@"+in.ScheduledTime.UTC().Format(time.RFC3339))
 		}
@@ -201,7 +201,7 @@ func (s *Service) tick(ctx dbos.Context, in dbos.ScheduledWorkflowInput) (any, e
 	})
 	if isRefusal(err) {
 		s.cfg.Log.Info("a schedule's time was left out", "schedule", id, "reason", err)
-		return nil, nil
+		return nil
 	}
-	return nil, err
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
+	"golang.org/x/time/rate"
 
 	"github.com/bridle-agent/bridle"
 	"github.com/bridle-agent/bridle/internal/notify"
@@ -74,13 +75,15 @@ type Service struct {
 	id      string
 	started time.Time
 
-	life  context.Context // ends at Close
-	stop  context.CancelFunc
-	loops sync.WaitGroup
+	life     context.Context // ends at Close
+	stop     context.CancelFunc
+	loops    sync.WaitGroup
+	warnings rate.Sometimes
 
 	slots chan struct{} // holds one for each browser in use
 	moved chan struct{} // a run has started or ended here
 	news  signals
+	jobs  sync.Map // the ids of the engine's jobs that are under way here
 
 	mu        sync.Mutex
 	turns     map[string]*turn // by run
@@ -99,7 +102,7 @@ func Start(ctx context.Context, db *store.Store, cfg Config) (s *Service, err er
 	now := time.Now().UTC()
 	s = &Service{
 		cfg: cfg, db: db, id: store.NewID(now), started: now, slots: make(chan struct{}, cfg.Slots), moved: make(chan struct{}, 1),
-		turns: map[string]*turn{}, totals: Totals{Ended: map[bridle.Status]int{}},
+		warnings: rate.Sometimes{Interval: 10 * time.Second}, turns: map[string]*turn{}, totals: Totals{Ended: map[bridle.Status]int{}},
 	}
 	if s.rules, s.open, err = serverPolicy(cfg.Run); err != nil {
 		return nil, err
@@ -127,22 +130,22 @@ func Start(ctx context.Context, db *store.Store, cfg Config) (s *Service, err er
 	s.every(time.Second, nil, "watch the leases", s.watchLeases)
 	s.every(time.Second, nil, "watch the nodes", s.watchNodes())
 	s.every(time.Second, s.moved, "queue the runs that waited for a cap", s.unpark)
+	s.every(strayTime, nil, "look for stray jobs", func(context.Context) error { return s.rescue(s.id) })
 	s.every(sweepInterval, nil, "delete old records", s.sweep)
 	return s, nil
 }
 
-// every does a chore now, at each interval and whenever it is woken. It logs only the first of successive failures.
+// every does a chore now, at each interval and whenever it is woken.
 func (s *Service) every(interval time.Duration, wake <-chan struct{}, what string, chore func(context.Context) error) {
 	s.loops.Go(func() {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
-		for failing := false; s.life.Err() == nil; {
+		for s.life.Err() == nil {
 			ctx, cancel := context.WithTimeout(s.life, max(interval, 5*time.Second))
 			err := chore(ctx)
-			if cancel(); err != nil && !failing && s.life.Err() == nil {
-				s.cfg.Log.Warn("could not "+what, "error", err)
+			if cancel(); err != nil && s.life.Err() == nil {
+				s.warn(what, err)
 			}
-			failing = err != nil
 			select {
 			case <-ticker.C:
 			case <-wake:

@@ -140,10 +140,10 @@ func dataChanged(ctx context.Context, tx *store.Tx, row store.Run, e ending) (bo
 }
 
 // deliver is the engine's job for a delivery. If its node dies, another starts the tries over.
-func (s *Service) deliver(ctx dbos.Context, sealed []byte) (bool, error) {
+func (s *Service) deliver(ctx dbos.Context, sealed []byte) error {
 	var d delivery
 	if err := s.sealer.open(webhookJob, sealed, &d); err != nil {
-		return false, err
+		return err
 	}
 	d.Message.Data = d.Data
 	var asked time.Duration // by the target
@@ -159,5 +159,5 @@ func (s *Service) deliver(ctx dbos.Context, sealed []byte) (bool, error) {
 	if err != nil && ctx.Err() == nil {
 		s.cfg.Log.Warn("gave up on a notification", "target", d.Target.String(), "error", err)
 	}
-	return true, err
+	return err
 }

@@ -148,13 +148,14 @@ func (s *Session) launch(ctx context.Context, state *profile.State, lastID int) 
 	box.Lease(s.gate)
 	tenant := new(atomic.Pointer[Session])
 	tenant.Store(s)
-	browser, err := page.Open(ctx, box.Conn(), page.Options{
+	browser, err := openPages(ctx, box, page.Options{
 		Settings: s.config.Browser, Attached: box.Attached(), Context: box.Context(), NetworkIdle: s.config.NetworkIdle, LastID: lastID,
 		Mask:        func(text string) string { return tenant.Load().maskForModel(text) },
 		Sensitive:   func(text string) [][2]int { return tenant.Load().sensitive(text) },
 		Hidden:      s.config.Policy.Hidden(),
 		DownloadDir: box.DownloadDir(), MaxDownload: box.MaxDownload(),
-		OwnSite: func(u *url.URL) bool { return len(s.config.Policy.Sites()) > 0 && !s.config.Policy.Foreign(u) },
+		OwnSite:   func(u *url.URL) bool { return len(s.config.Policy.Sites()) > 0 && !s.config.Policy.Foreign(u) },
+		Untrusted: s.config.Policy.Untrusted,
 		OnTarget: func(target *cdp.Session, _ string) error {
 			tenant.Load().recorder.Watch(target)
 			return box.Guard(target)

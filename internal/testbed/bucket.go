@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"strings"
 )
 
 // ErrNoSeaweed says that SeaweedFS is not on this machine. Debian has no package of it, so no test can insist on it.
@@ -31,20 +30,30 @@ func StartBucket(ctx context.Context) (*Site, error) {
 		return nil, err
 	}
 	command := []string{
+		"timeout", "--kill-after=0.1", "1d", // or else it takes half a minute to stop
 		"env", "AWS_ACCESS_KEY_ID=" + Username, "AWS_SECRET_ACCESS_KEY=" + Password, weed, "server", "-dir=" + dir, "-ip=127.0.0.1", "-master.telemetry=false",
-		"-master.electionTimeout=500ms", "-master.volumeSizeLimitMB=256", "-volume.max=20", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0",
+		"-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=20", "-volume.minFreeSpace=0",
 		"-filer.localSocket=" + dir + "/filer", "-s3", "-s3.localSocket=" + dir + "/s3", "-s3.port.iceberg=0",
 	}
-	ports, err := freePorts(8) // it cannot choose its own
+	servers := []string{"s3", "master", "volume", "filer"}
+	ports, err := freePorts(2 * len(servers)) // it cannot choose its own
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	for i, name := range strings.Fields("s3 master volume filer") {
+	for i, name := range servers {
 		command = append(command, fmt.Sprintf("-%s.port=%d", name, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", name, ports[2*i+1]))
 	}
 	site, err := run(ctx, dir, regexp.MustCompile(`Start Seaweed S3 API Server`), command)
 	if err != nil {
 		return nil, err
+	}
+	stop := site.stop
+	site.stop = func() error {
+		err := stop()
+		for i, name := range servers {
+			_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", name, ports[2*i+1])) // no flag moves them
+		}
+		return err
 	}
 	site.URL = fmt.Sprintf("http://127.0.0.1:%d/bridle", ports[0]) // its first object makes it
 	return site, nil
