@@ -76,6 +76,7 @@ func newPerson(t *testing.T, base string) *person {
 	cdp.On(p.tab, proto.Event[object]{Method: "Runtime.exceptionThrown"}, func(e *object) { t.Errorf("a script threw: %v", *e) })
 	p.send("Runtime.enable", nil)
 	p.send("Page.enable", nil)
+	p.send("Network.enable", nil)
 	p.send("Emulation.setFocusEmulationEnabled", object{"enabled": true})
 	p.send("Page.addScriptToEvaluateOnNewDocument", object{"source": read(t, "testdata/person.js")})
 	p.send("Emulation.setTimezoneOverride", object{"timezoneId": "Asia/Shanghai"})
@@ -141,6 +142,12 @@ func (p *person) clickAt(name string, x, y float64) {
 func (p *person) click(name string) {
 	p.t.Helper()
 	p.clickAt(name, 0.5, 0.5)
+}
+
+func (p *person) scroll(name string) {
+	p.t.Helper()
+	at := p.until(`person.aim(%s, 0.5, 0.5)`, name).(object)
+	p.send("Input.dispatchMouseEvent", object{"type": "mouseWheel", "x": at["x"], "y": at["y"], "deltaX": 0, "deltaY": 120})
 }
 
 func (p *person) fill(name, text string) {

@@ -59,7 +59,7 @@ func TestHostileTextAndRefusals(t *testing.T) {
 	p.inspect("question")
 	p.fill("Your answer", "Neither "+markup)
 	p.click("Send the answer")
-	p.sees("Succeeded", "It says "+markup, "It is still needed", strings.TrimPrefix(closed.URL, "http://"))
+	p.sees("Succeeded", "It says "+markup, "It is still needed", "0 sent, 1 refused", "The policy refused "+strings.TrimPrefix(closed.URL, "http://"))
 	staysText()
 	p.inspect("result-hostile")
 	if !w.told("It is still needed") || !w.told("Neither") {

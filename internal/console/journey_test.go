@@ -40,9 +40,10 @@ func TestJourney(t *testing.T) {
 		pb.Step{pb.Click("textbox", "New note")},
 		pb.Step{pb.Do(pb.Action{"action": "wait", "seconds": 0.01})},
 		pb.Step{pb.Click("button", "Pay invoice")},
+		pb.Step{pb.Click("link", "Details")},
 		pb.Step{pb.Done("The invoice is ${invoice}, and the goods arrive on ${eta}.", `Invoice \| (?P<invoice>Paid)`, `ETA \| (?P<eta>[\d-]+)`)},
 	), []string{
-		"Sign in to the portal", "Close the notice", "Search for the order", "Export it as CSV", "Open its details", "Look at its notes", "Check the amount", "Pay the invoice", "Report the result",
+		"Sign in to the portal", "Close the notice", "Search for the order", "Export it as CSV", "Open its details", "Look at its notes", "Check the amount", "Pay the invoice", "See that it is paid", "Report the result",
 	}, 6, handedBack))
 	if *keep != "" {
 		w.seed(300)
@@ -97,7 +98,7 @@ func TestJourney(t *testing.T) {
 	p.inspect("live-held")
 	p.until(`document.title.startsWith("(1)")`)
 	p.open("/inbox")
-	p.sees(`click button "Pay invoice"`, "POST "+w.site+"/orders/1/pay", "csrf_token")
+	p.sees(`Click button "Pay invoice"`, "POST "+w.site+"/orders/1/pay", "csrf_token")
 	p.inspect("inbox")
 	if portal.Writes()[demo.WritePay] > 0 {
 		t.Fatal("it was paid before it was approved")
@@ -110,6 +111,9 @@ func TestJourney(t *testing.T) {
 	if want := (map[demo.Write]int{demo.WriteNote: 1, demo.WritePay: 1}); !maps.Equal(portal.Writes(), want) {
 		t.Errorf("the portal counts %v", portal.Writes())
 	}
+	if journal := w.text("/v1" + run + "/artifacts/journal.jsonl"); strings.Contains(journal, "ref-7731") || strings.Contains(journal, "承运人") {
+		t.Error("what the person typed is in the journal")
+	}
 	if !w.told("I added a note") {
 		t.Error("the agent did not get the person's note")
 	}
@@ -119,8 +123,8 @@ func TestJourney(t *testing.T) {
 	p.click("Timeline")
 	p.press("Home", "ArrowRight", "ArrowRight")
 	p.until(`document.querySelector("#step-2").open && document.querySelector("figure:not([hidden]) img").src.endsWith("step-002.jpg")`)
-	p.click("step 9")
-	p.until(`document.querySelector("#step-9").open`)
+	p.click("step 10")
+	p.until(`document.querySelector("#step-10").open`)
 	p.click("css=#step-7 > summary")
 	p.sees("A person took over")
 	link := func(name string) string {

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	proto "github.com/chromedp/cdproto/cdp"
+
+	"github.com/bridle-agent/bridle/internal/cdp"
 	"github.com/bridle-agent/bridle/internal/model/modeltest"
 	pb "github.com/bridle-agent/bridle/internal/playbook"
 	"github.com/bridle-agent/bridle/internal/store"
@@ -18,10 +21,10 @@ func members(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "member", Value: "member-of-the-club"})
 		http.Redirect(w, r, "/club", http.StatusSeeOther)
 	} else if cookie(r, "member") != "" {
-		fmt.Fprint(w, `<title>Club</title><h1>Members</h1><p>Balance: <b>41 points</b>`)
+		fmt.Fprint(w, `<title>Club</title><body style="height: 100vh" onwheel="location = '/wheel'"><h1>Members</h1><p>Balance: <b>41 points</b>`)
 	} else {
 		fmt.Fprint(w, `<style>body { margin: 0 } form * { display: block; width: 100%; height: 49vh; font-size: 5em }</style>
-			<form method=post action=/login><input type=password name=password placeholder=Password><button>Sign in</button></form>`)
+			<form method=post action=/login onsubmit="return confirm('Are you a member?')"><input type=password name=password placeholder=Password><button>Sign in</button></form>`)
 	}
 }
 
@@ -39,7 +42,17 @@ func TestSignInThroughTheLiveView(t *testing.T) {
 	p.press(strings.Split("open-sesame-41", "")...)
 	p.inspect("profile-sign-in")
 	p.clickAt("css=canvas", 0.5, 0.75)
-	p.until(`document.querySelector("live-view [name=url]").value.endsWith("/club")`)
+	p.sees("Are you a member?")
+	p.inspect("page-dialog")
+	p.click("OK")
+	const at = `document.querySelector("live-view [name=url]").value.endsWith(%s)`
+	p.until(at, "/club")
+	p.fill("Address", w.site+"/news")
+	p.press("Enter")
+	p.click("css=canvas")
+	p.until(at, "/news")
+	p.scroll("css=canvas")
+	p.until(at, "/wheel")
 	p.click("Save the login")
 	p.until(`document.querySelector("#saved-club") !== null`)
 	p.inspect("profiles")
@@ -67,6 +80,18 @@ func TestSignInThroughTheLiveView(t *testing.T) {
 	p.until(painted)
 	p.until(`document.querySelector("#cdp").value.startsWith("ws://")`)
 	p.inspect("sandbox")
+
+	// A tab that nobody looks at lets go of the screen, and takes it up again.
+	sockets := make(chan string, 8)
+	for _, event := range []string{"Closed", "Created"} {
+		defer cdp.On(p.tab, proto.Event[object]{Method: "Network.webSocket" + event}, func(*object) { sockets <- event })()
+	}
+	for _, want := range []string{"Closed", "Created"} {
+		p.until(`person.look(%s)`, want == "Created")
+		if got := <-sockets; got != want {
+			t.Errorf("the socket was %s, not %s", got, want)
+		}
+	}
 	p.open("/pool")
 	p.sees("The pool", "Ready", "Ended")
 	p.inspect("pool")

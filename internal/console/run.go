@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/service"
 	"github.com/bridle-agent/bridle/internal/timeline"
 	"github.com/bridle-agent/bridle/internal/ui"
@@ -25,11 +26,17 @@ type runPage struct {
 	Held  []question
 
 	Requests         []request
+	Refusals         []refusal
 	Downloads, Files []service.Artefact
 }
 
 type request struct {
 	*timeline.Request
+	Step int
+}
+
+type refusal struct {
+	timeline.Note
 	Step int
 }
 
@@ -86,6 +93,11 @@ func (p *runPage) tell(record *ui.Run) {
 		}
 		for _, sent := range step.Requests {
 			p.Requests = append(p.Requests, request{sent, step.Number})
+		}
+		for _, note := range step.Notes {
+			if note.Tone == timeline.Warning && (note.Kind == journal.KindPolicy || note.Kind == journal.KindApproval) {
+				p.Refusals = append(p.Refusals, refusal{note, step.Number})
+			}
 		}
 		if !p.Ended() && i < len(steps)-stepsInFull {
 			for _, call := range step.Calls {

@@ -84,6 +84,7 @@ func (b *Builder) Add(e journal.Entry) {
 		b.readings(e)
 	case journal.KindEnd:
 		t.Ending = new(decode[Ending](e))
+		b.refusedWrites(e)
 	default:
 		if note := noteOf(e); note.Text != "" {
 			note.Time, note.Kind = e.Time, e.Kind
@@ -268,4 +269,21 @@ func (b *Builder) request(e journal.Entry) {
 		b.writes[id], request.State = request, "unknown" // until its outcome comes, if it ever does
 	}
 	_ = json.Unmarshal(e.Data, request)
+}
+
+// refusedWrites adds those that were stopped before they had an intent, which only the result lists.
+func (b *Builder) refusedWrites(e journal.Entry) {
+	for _, w := range decode[struct {
+		Writes []struct {
+			Request
+			Step int
+		}
+	}](e).Writes {
+		step := b.numbered[w.Step]
+		listed := func(r *Request) bool { return r.State == w.State && r.Method == w.Method && r.URL == w.URL }
+		if w.State == "refused" && step != nil && !slices.ContainsFunc(step.Requests, listed) {
+			w.Time = step.End
+			step.Requests = append(step.Requests, &w.Request)
+		}
+	}
 }

@@ -69,7 +69,7 @@ class LiveView extends HTMLElement {
   };
 
   #wire() {
-    forwardInput(find(this, "canvas", HTMLCanvasElement), find(this, "textarea", HTMLTextAreaElement), find(this, "[name=note]", HTMLElement), this.#send);
+    forwardInput(find(this, "canvas", HTMLCanvasElement), find(this, "textarea", HTMLTextAreaElement), find(this, ".controls form > *", HTMLElement), this.#send);
     for (const button of this.querySelectorAll("button")) {
       const type = button.dataset.send;
       if (!type) continue;

@@ -39,6 +39,7 @@ function localise(page) {
   const language = document.documentElement.lang;
   const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto", style: "short" });
   const absolute = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
+  const yearless = new Intl.DateTimeFormat(language, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
   for (const time of page.querySelectorAll("time")) {
     const date = new Date(time.dateTime);
     const minutes = Math.trunc((date.getTime() - Date.now()) / 60_000);
@@ -46,6 +47,7 @@ function localise(page) {
     if (minutes === 0) time.textContent = relative.format(0, "second");
     else if (Math.abs(minutes) < 60) time.textContent = relative.format(minutes, "minute");
     else if (Math.abs(minutes) < 24 * 60) time.textContent = relative.format(Math.round(minutes / 60), "hour");
+    else if (Math.abs(minutes) < 180 * 24 * 60) time.textContent = yearless.format(date);
     else time.textContent = time.title;
   }
 }
@@ -67,6 +69,7 @@ async function update() {
   find(document, "#offline", HTMLElement).hidden = !failed;
   if (failed) return;
   localise(page);
+  localise(document);
   if (page.title) document.title = page.title;
   for (const fresh of page.querySelectorAll("[data-live]:not([data-live] *)")) {
     const old = document.getElementById(fresh.id);

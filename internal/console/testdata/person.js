@@ -41,6 +41,12 @@ Reflect.set(window, "person", {
     document.execCommand("copy");
   },
 
+  /** A headless tab is never hidden, so this says that it is. @param {boolean} looking */
+  look(looking) {
+    Object.defineProperty(document, "hidden", { value: !looking, configurable: true });
+    return document.dispatchEvent(new Event("visibilitychange"));
+  },
+
   /** What axe finds, of any weight, and whatever makes the page wider than its window. */
   async faults() {
     await Promise.all([...document.images].filter((image) => image.checkVisibility()).map((image) => Object.assign(image, { loading: "eager" }).decode()));
