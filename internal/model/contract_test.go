@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 // objectOf returns the schema of an object with n properties of one schema.
@@ -71,6 +72,11 @@ func TestWhatAModelsNameTells(t *testing.T) {
 		"anthropic/claude-sonnet-4-5":     {true, true},
 		"anthropic/claude-sonnet-5-5":     {false, true},
 		"deepseek/deepseek-chat":          {true, false},
+		"deepseek/deepseek-v4-pro":        {true, false},
+		"gemini/gemini-2.5-flash":         {true, true},
+		"gemini/gemini-3.5-flash":         {false, true},
+		"gemini/gemini-flash-latest":      {false, true},
+		"dashscope/qwen3.7-plus":          {true, true},
 		"dashscope/qwen-plus":             {true, false},
 		"dashscope/qwen3-vl-plus":         {true, true},
 		"openrouter/qwen/qwen2.5-7b":      {true, false},
@@ -113,6 +119,50 @@ func TestAnthropicIsAskedToCacheTheStablePrefix(t *testing.T) {
 		if got := f.last().body.Get(path + ".cache_control").Exists(); got != want {
 			t.Errorf("cache_control at %s = %v", path, got)
 		}
+	}
+}
+
+func TestOpenAIIsAskedToCacheTheStablePrefix(t *testing.T) {
+	const marks = "[prompt_cache_options.mode,messages.#.content.0.prompt_cache_breakpoint.mode]"
+	s := serviceNamed("openai")
+	for model, want := range map[string]string{"gpt-5.4": `[[]]`, "gpt-6.1-sol": `["explicit",["explicit","explicit"]]`} {
+		s.model = model
+		f := s.open(t, Config{})
+		f.mustComplete(t, question())
+		if sent := f.last().body; sent.Get(marks).Raw != want || sent.Get("messages.2.content").Str != "the page" {
+			t.Errorf("%s got %s", model, sent)
+		}
+	}
+
+	s.model = "gpt-6.1-sol" // behind a gateway that knows nothing of it
+	wantAdapted(t, s.open(t, Config{}), question(), "Unknown parameter: 'prompt_cache_options'.",
+		func(a asked) bool { return strings.Contains(a.body.Raw, "prompt_cache") })
+}
+
+func TestRateLimitsThatOnlyTheBodyTells(t *testing.T) {
+	for provider, c := range map[string]struct {
+		body  string
+		pause time.Duration
+	}{
+		"gemini": {`[{"error":{"code":429,"message":"You exceeded your current quota","status":"RESOURCE_EXHAUSTED","details":[
+			{"@type":"type.googleapis.com/google.rpc.QuotaFailure"},{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"17s"}]}}]`, 17 * time.Second},
+		"dashscope": {`{"error":{"type":"insufficient_quota","code":"insufficient_quota",
+			"message":"You exceeded your current quota. For details, see: https://help.aliyun.com/zh/model-studio/error-code#token-limit"}}`, firstBackoff},
+	} {
+		f := serviceNamed(provider).open(t, Config{})
+		f.start(respond(http.StatusTooManyRequests, c.body))
+		f.mustComplete(t, question())
+		if len(f.pauses) != 1 || f.pauses[0].Truncate(time.Second) != c.pause {
+			t.Errorf("%s: pauses = %v, want one of %v", provider, f.pauses, c.pause)
+		}
+	}
+}
+
+func TestDeepSeekIsToldNotToThink(t *testing.T) {
+	f := serviceNamed("deepseek").open(t, Config{})
+	f.mustComplete(t, question())
+	if sent := f.last().body; sent.Get("thinking.type").Str != "disabled" {
+		t.Errorf("sent %s", sent)
 	}
 }
 
@@ -166,6 +216,9 @@ func TestRepliesThatAskingAgainWouldNotChange(t *testing.T) {
 		{"anthropic", respond(200, `{"content":[],"stop_reason":"refusal"}`), "declined"},
 		{"anthropic", respond(200, `{"content":[],"stop_reason":"model_context_window_exceeded"}`), ErrContextFull.Error()},
 		{"anthropic", respond(400, `{"error":{"message":"Your credit balance is too low"}}`), "out of credit"},
+		{"anthropic", respond(400, `{"error":{"message":"You have reached your specified API usage limits."}}`), "out of credit (HTTP 400: You have"},
+		{"anthropic", respond(429, `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`), "out of credit (HTTP 429"},
+		{"azure", respond(400, `{"error":{"message":"Input tokens exceed the configured limit of 272000 tokens."}}`), ErrContextFull.Error()},
 		{"gemini", respond(400, `[{"error":{"message":"Please pass a valid API key"}}]`), "refused the key (HTTP 400: Please pass"},
 		{"deepseek", respond(400, `{"error":{"message":"Model Not Exist"}}`), "no such model"},
 		{"dashscope", respond(400, `{"error":{"message":"Unsuitable","code":"data_inspection_failed"}}`), "Unsuitable"},

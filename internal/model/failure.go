@@ -54,6 +54,11 @@ func newFailure(status int, header http.Header, body []byte) *failure {
 			break
 		}
 	}
+	for _, path := range []string{"error.details", "0.error.details"} { // Gemini sends no Retry-After
+		if delay, err := time.ParseDuration(gjson.GetBytes(body, path+".#(retryDelay).retryDelay").Str); err == nil {
+			f.retryAfter = max(f.retryAfter, delay)
+		}
+	}
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
 		f.message, f.body = "", "" // a gateway's HTML page adds nothing to its status
 	}
@@ -83,7 +88,10 @@ func (f *failure) kind() failureKind {
 	switch {
 	case f.known != 0:
 		return f.known
-	case f.status == http.StatusPaymentRequired, f.says("insufficient_quota", "credit balance", "arrearage", "budget_exceeded"):
+	case f.says("error-code#token-limit"): // DashScope's limit per minute, in the words of OpenAI's empty account
+		return temporary
+	case f.status == http.StatusPaymentRequired,
+		f.says("insufficient_quota", "credit balance", "api usage limits", "spend_limit", "arrearage", "budget_exceeded"):
 		return noCredit
 	case f.status == http.StatusTooManyRequests:
 		return temporary
@@ -110,7 +118,7 @@ func (f *failure) saysContextFull() bool {
 		f.says("input token count") && f.says("exceeds") ||
 		f.says("maximum context length", "context_length_exceeded", "range of input length should be", "prompt is too long",
 			"exceed_context_size_error", "exceeds the context", "exceeds the available context", "exceed context limit",
-			"longer than the context length", "contextwindowexceeded")
+			"longer than the context length", "longer than the model's context length", "input tokens exceed", "contextwindowexceeded")
 }
 
 // retryAfter reads how long a service asks to be left alone.

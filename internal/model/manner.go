@@ -2,7 +2,9 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -63,11 +65,7 @@ func (m *manner) guess(sent call) string {
 	switch {
 	case sent.extras != nil:
 		m.extras = nil
-		var names []string
-		for name := range sent.extras {
-			names = append(names, name)
-		}
-		return "without " + strings.Join(names, " and ")
+		return "without " + strings.Join(slices.Sorted(maps.Keys(sent.extras)), " and ")
 	case sent.hasImage():
 		return m.dropImages()
 	case sent.format != textFormat:

@@ -156,8 +156,11 @@ func openEndpoint(ctx context.Context, name string, cfg Config) (*endpoint, erro
 	if p.selfHosted {
 		e.timeout = cmp.Or(cfg.Timeout, selfHostedTimeout)
 	}
-	if cfg.Temperature == nil && !refusesTemperature(model) {
+	if cfg.Temperature == nil && !keepsOwnTemperature(model) {
 		e.manner.temperature = new(0.0)
+	}
+	if cachesAtBreakpoints(model) {
+		e.manner.extras = explicitCaching()
 	}
 	if err := e.connect(ctx, model, cfg); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

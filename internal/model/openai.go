@@ -75,15 +75,34 @@ func (b *chatBackend) send(ctx context.Context, c call) (answer, error) {
 	return readCompletion(gjson.ParseBytes(body), response.Header)
 }
 
+const cacheOptions = "prompt_cache_options"
+
+// explicitCaching is for GPT-5.6 and later. Left alone they cache up to the last message,
+// which holds the page: each call would pay to write the cache, and none would read it.
+func explicitCaching() map[string]any {
+	return map[string]any{cacheOptions: map[string]string{"mode": "explicit"}, "prompt_cache_key": "bridle"}
+}
+
+func cachedUpTo(text string) openai.ChatCompletionContentPartTextParam {
+	return openai.ChatCompletionContentPartTextParam{Text: text, PromptCacheBreakpoint: openai.NewChatCompletionContentPartTextPromptCacheBreakpointParam()}
+}
+
 func chatMessages(c call) []openai.ChatCompletionMessageParamUnion {
 	var messages []openai.ChatCompletionMessageParamUnion
-	if c.system != "" {
+	_, marks := c.extras[cacheOptions]
+	switch {
+	case c.system == "":
+	case marks:
+		messages = append(messages, openai.SystemMessage([]openai.ChatCompletionContentPartTextParam{cachedUpTo(c.system)}))
+	default:
 		messages = append(messages, openai.SystemMessage(c.system))
 	}
 	for _, m := range c.messages {
 		switch {
 		case m.Role == Assistant:
 			messages = append(messages, openai.AssistantMessage(m.Text))
+		case marks && m.Stable && len(m.Image) == 0: // each one, as an earlier call may have ended its prefix at any
+			messages = append(messages, openai.UserMessage([]openai.ChatCompletionContentPartUnionParam{{OfText: new(cachedUpTo(m.Text))}}))
 		case len(m.Image) == 0:
 			messages = append(messages, openai.UserMessage(m.Text))
 		default:

@@ -19,20 +19,24 @@ type Price struct {
 // as written to the cache.
 const cacheWritePremium = 0.25
 
-// listPrices are standard rates as published up to October 2026. A model whose
+// listPrices are standard rates as published up to December 2026. A model whose
 // rate changes with the hour or with a short prompt's length is left out.
 var listPrices = map[string]Price{
-	"openai/gpt-6.1-sol":  {Input: 2, CachedInput: 0.10, Output: 10},
-	"openai/gpt-6-sol":    {Input: 2, CachedInput: 0.20, Output: 10},
-	"openai/gpt-6-luna":   {Input: 0.10, CachedInput: 0.01, Output: 0.50},
-	"openai/gpt-5.5":      {Input: 5, CachedInput: 0.50, Output: 30},
-	"openai/gpt-5.4":      {Input: 2.50, CachedInput: 0.25, Output: 15},
-	"openai/gpt-5.4-mini": {Input: 0.75, CachedInput: 0.075, Output: 4.50},
-	"openai/gpt-5.4-nano": {Input: 0.20, CachedInput: 0.02, Output: 1.25},
+	"openai/gpt-6.2-astra": {Input: 8, CachedInput: 0.40, Output: 40},
+	"openai/gpt-6.2-sol":   {Input: 2, CachedInput: 0.10, Output: 10},
+	"openai/gpt-6.1-terra": {Input: 1, CachedInput: 0.05, Output: 5},
+	"openai/gpt-6.1-sol":   {Input: 2, CachedInput: 0.10, Output: 10},
+	"openai/gpt-6-sol":     {Input: 2, CachedInput: 0.20, Output: 10},
+	"openai/gpt-6-luna":    {Input: 0.10, CachedInput: 0.01, Output: 0.50},
+	"openai/gpt-5.5":       {Input: 5, CachedInput: 0.50, Output: 30},
+	"openai/gpt-5.4":       {Input: 2.50, CachedInput: 0.25, Output: 15},
+	"openai/gpt-5.4-mini":  {Input: 0.75, CachedInput: 0.075, Output: 4.50},
+	"openai/gpt-5.4-nano":  {Input: 0.20, CachedInput: 0.02, Output: 1.25},
 
+	"anthropic/claude-fable-5-2":  {Input: 8, CachedInput: 0.20, Output: 40},
 	"anthropic/claude-opus-5-5":   {Input: 4, CachedInput: 0.20, Output: 20},
 	"anthropic/claude-opus-5":     {Input: 5, CachedInput: 0.50, Output: 25},
-	"anthropic/claude-sonnet-5-5": {Input: 2, CachedInput: 0.20, Output: 10},
+	"anthropic/claude-sonnet-5-5": {Input: 2, CachedInput: 0.10, Output: 10},
 	"anthropic/claude-sonnet-5":   {Input: 2, CachedInput: 0.20, Output: 10},
 }
 

@@ -60,13 +60,15 @@ var providers = []provider{
 		schemas: geminiSchemas,
 	},
 	{
-		name: "dashscope", baseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", usual: "qwen-plus",
+		name: "dashscope", baseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", usual: "qwen3.7-plus",
 		keyVars: []string{"DASHSCOPE_API_KEY"}, urlVars: []string{"DASHSCOPE_BASE_URL"},
 		extras: map[string]any{"enable_thinking": false}, // thinking rules out JSON mode
 	},
 	{
 		name: "deepseek", baseURL: "https://api.deepseek.com", usual: "deepseek-flash",
 		keyVars: []string{"DEEPSEEK_API_KEY"}, urlVars: []string{"DEEPSEEK_BASE_URL"},
+		// By default it thinks at high effort, out of the reply's cap, and ignores the temperature.
+		extras: map[string]any{"thinking": map[string]string{"type": "disabled"}},
 	},
 	{
 		name: "openrouter", baseURL: "https://openrouter.ai/api/v1", usual: "openrouter/auto",
@@ -167,14 +169,17 @@ func firstSet(variables []string) string {
 // drop an image without a word, so waiting for a refusal is not enough.
 func isTextOnly(model string) bool {
 	const families = `^(gpt-3\.5|gpt-oss|gpt-4$|gpt-4-0|o1-mini|o3-mini|qwq|qwen-(max|plus|turbo|flash|long)|qwen(2|2\.5|3)[-:]|` +
-		`deepseek-(chat|reasoner|coder|r1|v[23])|(meta-)?llama-?[23]|mixtral|mistral-7b)`
+		`deepseek-(chat|reasoner|coder|r1|v[23]|v4-pro)|(meta-)?llama-?[23]|mixtral|mistral-7b)`
 	return inFamily(families, model) && !inFamily(`vl|vision|omni`, model)
 }
 
-// refusesTemperature spares the reasoning models a request that is sure to fail.
-func refusesTemperature(model string) bool {
-	return inFamily(`^(o\d|gpt-[5-9]|claude-[a-z]+-(4[-.][7-9]|[5-9]))`, model)
+// keepsOwnTemperature is true of the reasoning models. Most refuse a temperature, and
+// Google warns that a low one makes Gemini 3 loop.
+func keepsOwnTemperature(model string) bool {
+	return inFamily(`^(o\d|gpt-[5-9]|claude-[a-z]+-(4[-.][7-9]|[5-9])|gemini-([3-9]|[a-z-]+-latest))`, model)
 }
+
+func cachesAtBreakpoints(model string) bool { return inFamily(`^gpt-(5\.[6-9]|[6-9])`, model) }
 
 // inFamily matches a model's name without the vendor that a gateway puts first.
 func inFamily(pattern, model string) bool {
