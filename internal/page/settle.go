@@ -113,6 +113,7 @@ func (b *Browser) settleDocuments(ctx context.Context, t *tab, acted *document, 
 		return true, unlessOvertaken(err)
 	}
 	docs := read(b, func() []*document { return b.documentsToSettle(main, acted) })
+	reacted := read(b, func() bool { return b.action.changed })
 	results := make([]settled, len(docs))
 	var group errgroup.Group
 	for i, doc := range docs {
@@ -124,7 +125,7 @@ func (b *Browser) settleDocuments(ctx context.Context, t *tab, acted *document, 
 				ctx, cancel = context.WithTimeout(ctx, framePatience)
 				defer cancel()
 			}
-			results[i], err = callFor[settled](ctx, doc, limit, "settle", limit.Milliseconds(), brief)
+			results[i], err = callFor[settled](ctx, doc, limit, "settle", limit.Milliseconds(), brief, reacted)
 			if doc == main && (overtaken(err) || results[i].Parsing && read(b, func() bool { return b.isLoading(t) })) {
 				again = true
 			}

@@ -49,10 +49,9 @@ function finishAnimations() {
   return finished;
 }
 
-/** Whether the page has reacted, and drawing it can set off nothing more. Only a frame shows that it merely scrolled. */
-function needsNoFrame() {
-  return (isFresh || changes.any !== changesReported) && window === top && askShim("ignores frames?") &&
-    !allRoots().some((root) => root.querySelector(ACTS_ON_A_FRAME));
+/** Whether drawing the page can set off nothing more. */
+function ignoresFrames() {
+  return window === top && askShim("ignores frames?") && !allRoots().some((root) => root.querySelector(ACTS_ON_A_FRAME));
 }
 
 /** Differs once anything has moved. The event of a scroll that was over by then moves nothing. */
@@ -69,8 +68,9 @@ function hurryFrame() {
 /**
  * @param {number} limit
  * @param {boolean} brief spares the frame if nothing on the page has moved
+ * @param {boolean} reacted the action is already known to have changed the page
  */
-async function settle(limit, brief) {
+async function settle(limit, brief, reacted) {
   const end = performance.now() + limit;
   const left = () => end - performance.now();
   // A document that a script writes may never be closed.
@@ -89,7 +89,8 @@ async function settle(limit, brief) {
     }
     if (brief && changes.layout === layoutSettled) break;
     const animated = finishAnimations();
-    if (!animated && needsNoFrame()) break;
+    // Of a page that has not reacted, only a frame shows whether it scrolled.
+    if (!animated && (reacted || isFresh || changes.any !== changesReported) && ignoresFrames()) break;
     const before = motion();
     await nextFrame();
     await queuedTasks();
