@@ -11,7 +11,7 @@ TOOLS := $(CURDIR)/.tools
 # The packages with code for one system. Building the rest for each would compile the models' SDKs twice more.
 PER_SYSTEM := ./internal/sandbox/... ./internal/terminal ./internal/model/local ./internal/disk
 
-.PHONY: build demo test test-go test-python testbed lint lint-go lint-js lint-python lint-shell clean
+.PHONY: build demo test test-go test-python test-clients testbed lint lint-go lint-js lint-python lint-shell clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -29,7 +29,7 @@ test: test-go test-python
 # Two packages at a time: many browsers at once starve a small machine.
 test-go:
 	@scripts/install.sh go browser testbed test
-	@$(MAKE) --no-print-directory .tools/web/.unpacked
+	@$(MAKE) --no-print-directory .tools/web/.unpacked .tools/s3/bin/weed
 	BRIDLE_REQUIRE_TESTBED=1 go test -p 2 -timeout 15m $(TESTFLAGS) ./...
 
 # The package is installed as a user would install it, so that its packaging is tested too.
@@ -39,9 +39,24 @@ test-python: build
 	.tools/venv/bin/pip install --quiet --disable-pip-version-check ./python
 	BRIDLE_BINARY="$(CURDIR)/bin/bridle" .tools/venv/bin/pytest -q python
 
+# Other people's clients against the Sandbox API. Those in Python take minutes to install, so `test` leaves them out.
+test-clients:
+	@scripts/install.sh go browser node venv
+	@$(MAKE) --no-print-directory .tools/web/.unpacked .tools/clients/agentrun/.installed .tools/clients/browser-use/.installed
+	BRIDLE_REQUIRE_TESTBED=1 go test -count 1 -run TestClient ./internal/api -clients
+
+.tools/clients/%/.installed: internal/api/testdata/clients/%.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	@touch $@
+
 testbed:
 	@scripts/install.sh testbed
-	@$(MAKE) --no-print-directory .tools/web/.unpacked
+	@$(MAKE) --no-print-directory .tools/web/.unpacked .tools/s3/bin/weed
+
+# Debian has no S3-compatible server. Without one, the tests say that they leave the bucket out.
+.tools/s3/bin/weed:
+	@! command -v micromamba >/dev/null || micromamba create -q -y -p $(TOOLS)/s3 -c conda-forge seaweedfs=4.18
 
 .tools/web/.unpacked: internal/testbed/packages.txt scripts/unpack-web.sh
 	scripts/unpack-web.sh $< $(@D)

@@ -23,13 +23,9 @@ var errNotYours = errors.New("take over first")
 
 func (s *Server) liveRoutes() {
 	const summary = "Watch, pause and take over, by WebSocket"
-	runView := func(r *http.Request) (*bridle.View, string, error) {
-		return s.Service.View(r.Context(), tenantOf(r.Context()), r.PathValue("run_id"))
-	}
-	runNode := func(r *http.Request) (string, error) { _, address, err := runView(r); return address, err }
-	s.handleRaw(route{id: "watchRun", method: "GET", path: "/v1/runs/{run_id}/live", role: Viewer, node: runNode, summary: summary},
+	s.handleRaw(route{id: "watchRun", method: "GET", path: "/v1/runs/{run_id}/live", role: Viewer, node: s.filesNode, summary: summary},
 		func(w http.ResponseWriter, r *http.Request) error {
-			v, _, err := runView(r)
+			v, _, err := s.Service.View(r.Context(), tenantOf(r.Context()), r.PathValue("run_id"))
 			if v == nil {
 				return cmp.Or(err, errMoved)
 			}

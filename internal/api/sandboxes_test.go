@@ -3,7 +3,9 @@ package api
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"image/jpeg"
 	"io"
@@ -50,6 +52,18 @@ func newDesk(t *testing.T, adjust ...func(*NodeConfig)) *desk {
 	d.world = newWorld(t, append(adjust, func(cfg *NodeConfig) {
 		cfg.Service.Run.Policy.Allow = append(cfg.Service.Run.Policy.Allow, site.Listener.Addr().String())
 	})...)
+	return d
+}
+
+// newTLSDesk has httptest's certificate, which is its own authority.
+func newTLSDesk(t *testing.T, adjust ...func(*NodeConfig)) *desk {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	lent, file := lender.TLS.Certificates[0], filepath.Join(t.TempDir(), "both.pem")
+	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(lent.PrivateKey))(t)})
+	must(0, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lent.Certificate[0]}), key...), 0o600))(t)
+	d := newDesk(t, append(adjust, func(cfg *NodeConfig) { cfg.CertFile, cfg.KeyFile = file, file })...)
+	d.http = lender.Client()
 	return d
 }
 
@@ -310,7 +324,7 @@ func TestALoginIsMadeInTheLiveViewAndSaved(t *testing.T) {
 
 func TestSocketsWorkThroughANodeThatHasNoBrowser(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, noBrowsers)
+	d := newTLSDesk(t, noBrowsers)
 	shared := d.config
 	shared.Service.Slots, shared.Service.Address, shared.Pool = 2, "", bridle.PoolSize{Max: 2}
 	worker := must(StartNode(t.Context(), shared))(t)

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/target"
 
@@ -59,11 +60,17 @@ func (b *Browser) MoveMouse(ctx context.Context, event input.DispatchMouseEventP
 	if err != nil {
 		return err
 	}
-	if event.Type == "mouseMoved" || event.Type == "mouseWheel" {
+	switch event.Type {
+	case "mouseMoved":
 		cdp.Send(t.session, input.DispatchMouseEvent, event)
-		return nil
+	case "mouseWheel": // the browser needs both deltas, and the typed parameters leave a zero out
+		cdp.Send(t.session, proto.Command[map[string]any, cdp.Empty](input.DispatchMouseEvent), map[string]any{
+			"type": event.Type, "x": event.X, "y": event.Y, "deltaX": event.DeltaX, "deltaY": event.DeltaY, "modifiers": event.Modifiers,
+		})
+	default:
+		return b.mouse(ctx, t, event)
 	}
-	return b.mouse(ctx, t, event)
+	return nil
 }
 
 // Typed returns the text that a key of a person's keyboard enters, if any. name is a KeyboardEvent's key.

@@ -40,18 +40,31 @@ func (s *Site) Close() error { return s.stop() }
 func For[App io.Closer](t testing.TB, start func(context.Context) (App, error)) App {
 	t.Helper()
 	app, err := start(t.Context())
-	if errors.Is(err, ErrNotInstalled) && os.Getenv("BRIDLE_REQUIRE_TESTBED") == "" {
-		t.Skip(err)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require(t, err)
 	t.Cleanup(func() {
 		if err := app.Close(); err != nil {
 			t.Error(err)
 		}
 	})
 	return app
+}
+
+// Folder returns one that was unpacked from packages.txt, or skips the test as For does.
+func Folder(t testing.TB, name string) string {
+	t.Helper()
+	dir, err := webFolder(name)
+	require(t, err)
+	return dir
+}
+
+func require(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, ErrNotInstalled) && os.Getenv("BRIDLE_REQUIRE_TESTBED") == "" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func installed(name, path string) error {

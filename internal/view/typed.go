@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,22 @@ func (t *typed) learn(entry string) {
 // Private reports whether a person is typing. Any request or message may then carry a part of that.
 func (v *View) Private() bool { return v.typed.typists.Load() > 0 }
 
-var queryValue = regexp.MustCompile(`([?&][^\s=&?]+=)[^\s&#"]+`)
+var (
+	queryValue = regexp.MustCompile(`([?&][^\s=&?]+=)[^\s&#"]+`)
+	fieldValue = regexp.MustCompile(`value="(?:[^"\\]|\\.)+"`) // in an outline
+)
+
+// maskField also knows an entry that is short, or that the outline has cut short.
+func (t *typed) maskField(field string) string {
+	value, _ := strconv.Unquote(strings.TrimPrefix(field, "value="))
+	start, isCut := strings.CutSuffix(value, "…")
+	for entry := range t.whole.Range {
+		if folded := strings.Join(strings.Fields(entry.(string)), " "); folded == value || isCut && strings.HasPrefix(folded, start) {
+			return `value="` + secret.Masked + `"`
+		}
+	}
+	return field
+}
 
 // Mask takes what people have typed out of text.
 func (v *View) Mask(text string) string {
@@ -42,7 +58,7 @@ func (v *View) Mask(text string) string {
 	if v.Private() {
 		text = queryValue.ReplaceAllString(text, "${1}"+secret.Masked)
 	}
-	return v.typed.entries.Mask(text)
+	return v.typed.entries.Mask(fieldValue.ReplaceAllStringFunc(text, v.typed.maskField))
 }
 
 var entryWord = regexp.MustCompile(`^[a-z_]+$`)
