@@ -83,3 +83,17 @@ func TestStepThatCannotBeExportedIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysAreSpeltAsPlaywrightWantsThem(t *testing.T) {
+	for keys, want := range map[string]string{
+		"enter":      `page.keyboard.press("Enter");`,
+		"Control++":  `page.keyboard.press("Control++");`,
+		"ctrl+a del": `page.keyboard.press("Control+a").then(() => page.keyboard.press("Delete"));`,
+		"{{key}}":    `page.keyboard.press(fill("{{key}}"));`,
+	} {
+		source, err := Playwright(&recipe.Recipe{Steps: []recipe.Step{{Do: "press", With: map[string]any{"keys": keys}}}})
+		if err != nil || !strings.Contains(string(source), "await "+want) {
+			t.Errorf("%s: %v; the test lacks %s", keys, err, want)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bridle-agent/bridle/internal/page"
 	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/recipe"
 )
@@ -89,12 +90,12 @@ func (p playwright) bareAction(step *recipe.Step) (string, error) {
 	case "select":
 		return "select(" + target + ", " + p.literal(with["options"]) + ")", nil
 	case "upload":
-		return target + ".setInputFiles([" + p.literal(with["files"]) + "].flat().map((name) => fill(name)))", nil
+		return "upload(" + target + ", " + p.literal(with["files"]) + ")", nil
 	case "press":
 		if step.Control == "" {
 			target = "page.keyboard"
 		}
-		return target + ".press(" + p.filled(with["keys"]) + ")", nil
+		return p.press(target, fmt.Sprint(with["keys"])), nil
 	case "back":
 		return "page.goBack()", nil
 	case "reload":
@@ -116,6 +117,26 @@ func (p playwright) bareAction(step *recipe.Step) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("this %s has no counterpart in the test; export to Go", step.Do)
+}
+
+// press respells keys such as "ctrl+a del": Playwright takes one chord at a time, by the DOM's exact names.
+func (p playwright) press(target, keys string) string {
+	chords, err := page.SplitKeys(keys)
+	if err != nil { // they hold a variable
+		return target + ".press(" + p.filled(keys) + ")"
+	}
+	for i, chord := range chords {
+		names := strings.Split(chord, "+")
+		for i, name := range names {
+			names[i] = page.KeyName(name)
+		}
+		chords[i] = ".press(" + p.literal(strings.Join(names, "+")) + ")"
+	}
+	code := target + chords[0]
+	for _, chord := range chords[1:] {
+		code += ".then(() => page.keyboard" + chord + ")"
+	}
+	return code
 }
 
 func (playwright) call(helper string, arguments ...string) string {

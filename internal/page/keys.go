@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,6 +101,9 @@ func SplitKeys(keys string) ([]string, error) {
 	}
 	return chords, nil
 }
+
+// KeyName is the DOM's name for a key of a chord, such as Control for ctrl.
+func KeyName(name string) string { return cmp.Or(namedKeys[strings.ToLower(name)].name, name) }
 
 // PressesEnter reports whether a chord may submit a form or follow a link.
 func PressesEnter(chord string) bool {
