@@ -94,7 +94,7 @@ func (n *Node) listen(cfg *NodeConfig) (net.Listener, error) {
 	}
 	n.undo = append(n.undo, func() error { _ = listener.Close(); return nil }) // the server may have closed it
 	n.http = &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: bodyTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(cfg.Service.Log.Handler(), slog.LevelDebug),
 	}
 	address, scheme := listener.Addr().(*net.TCPAddr), "http://"
