@@ -82,6 +82,12 @@ linters:
               desc: &down imports point down only; see ARCHITECTURE.md
             - { pkg: github.com/bridle-agent/bridle/internal/recipe, desc: *down }
             - { pkg: github.com/bridle-agent/bridle/internal/cdp, desc: the agent reaches the browser through a session }
+        service-store:
+          list-mode: lax
+          files: ["**/internal/service/**", "**/internal/store/**", "!$test"]
+          deny:
+            - { pkg: github.com/bridle-agent/bridle/internal/api, desc: *down }
+            - { pkg: github.com/bridle-agent/bridle/internal/session, desc: the service runs jobs through package bridle }
         recipe-flow-batch:
           list-mode: lax
           files: ["**/internal/recipe/**", "**/internal/flow/**", "**/internal/batch/**", "!$test"]
@@ -96,7 +102,7 @@ linters:
             - &agent { pkg: github.com/bridle-agent/bridle/internal/agent, desc: *down }
         gate-page-sandbox:
           list-mode: lax
-          files: ["**/internal/gate/**", "**/internal/page/**", "**/internal/sandbox/**", "!$test"]
+          files: ["**/internal/gate/**", "**/internal/page/**", "**/internal/sandbox/**", "**/internal/view/**", "**/internal/vnc/**", "**/internal/cdpmux/**", "!$test"]
           deny:
             - *root
             - *agent

@@ -6,6 +6,7 @@ import (
 	"image/jpeg"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,9 @@ func (p person) handBack(note string) {
 	}
 }
 
+// isText leaves out pictures, whose bytes spell anything short by chance.
+func isText(name string) bool { return filepath.Ext(name) != ".avi" && filepath.Ext(name) != ".jpg" }
+
 // hasRed reports whether a JPEG shows the text of takeover.html's fields.
 func hasRed(t *testing.T, picture []byte) bool {
 	image := must(jpeg.Decode(bytes.NewReader(picture)))(t)
@@ -83,12 +87,13 @@ func TestATakeoverDropsTheStaleReplyAndIsNotRecorded(t *testing.T) {
 	f.cfg.Diagnostics = bridle.Diagnostics{HAR: true, XHR: true, Console: true, Video: true}
 	result := f.run(bridle.Succeeded)
 
-	f.site.wantWrites(t, "/save phrase=tangerine%E4%B8%8A%E6%B5%B7&pin=83Q")
+	const saved = "/save phrase=tangerine%E4%B8%8A%E6%B5%B7&pin=83Q"
+	f.site.wantWrites(t, saved)
 	for _, text := range []string{"a person took over", "I filled it in", "not run (click)", `value="tangerine上海"`} {
 		f.wantTold(1, text)
 	}
 	for _, typed := range []string{"tanger", "上海", "%E4%B8%8A", "83Q"} {
-		if files := filesHolding(t, f.cfg.Home, typed); len(files) > 0 && files[0] != "video.avi" {
+		if files := filesHolding(t, f.cfg.Home, typed); slices.ContainsFunc(files, isText) {
 			t.Errorf("%q is in %s", typed, files)
 		}
 	}
@@ -96,7 +101,17 @@ func TestATakeoverDropsTheStaleReplyAndIsNotRecorded(t *testing.T) {
 		t.Error("a screenshot shows what was typed")
 	}
 	wantText(t, string(must(os.ReadFile(filepath.Join(result.Dir, "journal.jsonl")))(t)), `{"event":"taken","by":"Ada"}`)
-	wantText(t, string(must(result.Recipe())(t).YAML()), "ask_human")
+
+	// The recipe asks for the person's part, and they can take over while it waits.
+	f.cfg.Human = func(context.Context, string) (string, error) {
+		p := takeOver(t, view)
+		p.click(1)
+		p.press("7")
+		p.handBack("")
+		return "", nil
+	}
+	f.wantStatus(must(bridle.Replay(t.Context(), must(result.Recipe())(t), nil, f.cfg))(t), bridle.Succeeded)
+	f.site.wantWrites(t, saved, "/save phrase=&pin=7")
 }
 
 func TestThePolicyHoldsInATakeover(t *testing.T) {

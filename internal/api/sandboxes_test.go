@@ -201,8 +201,11 @@ func TestASandboxIsDrivenAndEnds(t *testing.T) {
 	second.evaluate(`document.forms[0].note.value = "by script"; document.forms[0].submit()`)
 	d.wantWrite("/notes by script")
 
-	brief := d.sandbox(`, "template": "brief"`).field("sandbox_id")
+	spare := d.sandbox("").field("sandbox_id")
 	d.call(firstToken, "POST /v1/sandboxes", "{}").want(429, "in use")
+	d.call(firstToken, "DELETE /v1/sandboxes/"+spare, "").want(204)
+
+	brief := d.sandbox(`, "template": "brief"`).field("sandbox_id")
 	d.until(firstToken, "GET /v1/sandboxes/"+brief, "idle for too long")
 	d.call(firstToken, "GET /v1/sandboxes/"+brief+"/cdp", "").want(409, "idle")
 

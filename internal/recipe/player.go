@@ -131,6 +131,15 @@ func (p *player) endsSignedOut(ctx context.Context, left []Step) bool {
 
 func escapeInURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
 
+// turn keeps people from taking over until end is called, so that nothing is done on a page that they have since changed.
+func (p *player) turn(ctx context.Context) (end func(), err error) {
+	news, end, err := p.Driver.Turn(ctx)
+	if news.TakenOver {
+		p.page, p.typedOn = nil, nil
+	}
+	return end, err
+}
+
 // look makes sure that p.page is the page as it is now.
 func (p *player) look(ctx context.Context) error {
 	if p.page != nil {
@@ -220,6 +229,11 @@ func (p *player) take(ctx context.Context, step *Step) error {
 	if p.Limits.Steps > 0 && p.Steps >= p.Limits.Steps*16 { // as many actions as a model's steps could hold
 		return outcome.Errorf(outcome.Limit, outcome.Policy, "%s: the limit of steps was reached; raise --max-steps", p.doing)
 	}
+	end, err := p.turn(ctx)
+	if err != nil {
+		return err
+	}
+	defer end()
 	p.Steps++
 	p.Driver.SetStep(p.StepsBefore + p.Steps)
 	pages := &pages{player: p, next: step.Next}

@@ -18,6 +18,11 @@ import (
 // Act carries out the request, as far as one look at the page allows.
 func Act(ctx context.Context, v Verb) (Spoken, error) {
 	return v.speak(ctx, func(p *player) (_ *Recipe, unlearnt, err error) {
+		end, err := p.turn(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer end()
 		if err := p.look(ctx); err != nil {
 			return nil, nil, err
 		}
