@@ -60,6 +60,7 @@ need_testbed() {
 	want python3-django /usr/bin/python3 -c 'import django'
 	want python3-doc test -f /usr/share/doc/python3/html/library/stdtypes.html
 	want xvfb have Xvfb
+	want postgresql sh -c 'ls /usr/lib/postgresql/*/bin/initdb'
 }
 
 need_test() {
