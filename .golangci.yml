@@ -135,14 +135,12 @@ linters:
             - "**/internal/secret/**"
             - "**/internal/telemetry/**"
             - "**/internal/timeline/**"
-            - "**/internal/notes/**"
+            - "**/internal/plain/**"
             - "**/internal/table/**"
-            - "**/internal/telemetry/**"
             - "**/internal/template/**"
             - "**/internal/terminal/**"
-            - "**/internal/timeline/**"
+            - "**/internal/validator/**"
             - "**/internal/yamlfile/**"
-            - "**/internal/template/**"
             - "!$test"
           deny:
             - *root
