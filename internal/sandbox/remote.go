@@ -35,6 +35,7 @@ type remote struct {
 func newRemote(conn *cdp.Conn) *remote {
 	r := &remote{conn: conn, interception: newInterception()}
 	r.interception.admit, r.interception.leave, r.interception.outlivesUs = r.admit, r.closeTab, true
+	go keepAlive(conn.Browser())
 	return r
 }
 
