@@ -193,6 +193,13 @@ func TestAReplyHoldsOnlyWhatChanged(t *testing.T) {
 	c.do("observe", nil, "<page>", "Sign in")
 }
 
+func TestAnAcceptedFormMayHaveNoContent(t *testing.T) {
+	f := newFixture(t)
+	c := f.connect(func(string) *sdk.ElicitResult { return says(nil) })
+	c.do("navigate", args{"url": f.url})
+	c.do("ask_human", args{"question": "Is the invoice checked?"})
+}
+
 func TestASessionOnTheServer(t *testing.T) {
 	f := newFixture(t)
 	room := make(chan struct{}, 1)

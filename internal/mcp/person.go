@@ -60,6 +60,8 @@ func (p *person) ask(ctx context.Context, message, form string) (map[string]any,
 		return nil, fmt.Errorf("the user gave no answer: %w", err)
 	case result.Action != "accept":
 		return nil, nil
+	case result.Content == nil: // a client may leave it out of a form with nothing filled in
+		return map[string]any{}, nil
 	}
 	return result.Content, nil
 }
