@@ -38,7 +38,8 @@ func OpenBucket(ctx context.Context, address string) (*Bucket, error) {
 	}
 	b.signer.Token, b.signer.Endpoint = os.Getenv("AWS_SESSION_TOKEN"), u.Scheme+"://"+u.Host
 	if u.Scheme == "s3" {
-		b.signer.Endpoint, u.Path = cmp.Or(os.Getenv("AWS_ENDPOINT_URL"), "https://s3."+region+".amazonaws.com"), u.Host+u.Path
+		endpoint := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3."+region+".amazonaws.com")
+		b.signer.Endpoint, u.Path = strings.TrimRight(endpoint, "/"), u.Host+u.Path // the signer would send two slashes, and sign one
 	}
 	b.name, b.prefix, _ = strings.Cut(strings.Trim(u.Path, "/"), "/")
 	// The log and the usual error would quote a signed URL.

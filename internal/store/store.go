@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -86,8 +87,10 @@ func openPostgres(ctx context.Context, databaseURL string) (*sql.DB, *pgxpool.Po
 	if err != nil || !strings.HasPrefix(databaseURL, "postgres") { // the error could quote the password
 		return nil, nil, errors.New("the database is not a URL like postgres://user:password@host/name; leave it out to use SQLite")
 	}
-	// A node that freezes in a transaction must not keep its runs from the others.
-	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
+	// A node that freezes in a transaction must not keep its runs from the others. PgBouncer refuses this as a startup parameter.
+	config.ConnConfig.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'`).Close()
+	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
 	config.MaxConns = connections
 	db := stdlib.OpenDB(*config.ConnConfig)

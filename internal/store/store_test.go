@@ -55,7 +55,7 @@ func TestBucket(t *testing.T) {
 	defer server.Close()
 	t.Setenv("AWS_ACCESS_KEY_ID", testbed.Username)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", testbed.Password)
-	t.Setenv("AWS_ENDPOINT_URL", strings.TrimSuffix(server.URL, "/bridle"))
+	t.Setenv("AWS_ENDPOINT_URL", strings.TrimSuffix(server.URL, "bridle")) // with its slash
 	b, err := OpenBucket(ctx, "s3://bridle/team")
 	if err != nil {
 		t.Fatal(err)
