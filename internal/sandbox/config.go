@@ -62,6 +62,8 @@ type Window struct {
 	Width, Height int
 	// Locale, such as zh-CN, and TimeZone, such as Asia/Shanghai, hold for the whole browser.
 	Locale, TimeZone string
+	// Rest is only compared: a pool's sandbox is fitted for one value of it.
+	Rest any
 }
 
 // WithWindow returns config for a browser with that window.

@@ -2,11 +2,9 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/cdproto/target"
 
 	"github.com/bridle-agent/bridle/internal/cdp"
 )
@@ -49,7 +47,7 @@ func (p *Pool) warm() *Sandbox {
 	p.lanes <- struct{}{}
 	s, err := Start(p.ctx, p.config)
 	if err == nil {
-		if err = s.ping(p.ctx, startTimeout); err != nil {
+		if s.fitting, err = p.fit(p.ctx, s); err != nil {
 			_ = s.Close()
 			s = nil
 		}
@@ -80,7 +78,7 @@ func (p *Pool) offer(s *Sandbox) (taken, broken bool) {
 			if time.Since(since) > p.pace.idle && p.retire() {
 				return false, false
 			}
-			if s.ping(p.ctx, exitTimeout) != nil {
+			if !s.answers(p.ctx) {
 				return false, p.ctx.Err() == nil
 			}
 		}
@@ -98,25 +96,20 @@ func (p *Pool) retire() (surplus bool) {
 	return surplus
 }
 
-// ping has the first tab run a script. The browser answers well before that tab's renderer is up, or after it has died.
-func (s *Sandbox) ping(ctx context.Context, patience time.Duration) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, cdp.ErrTimeout)
-	defer cancel()
-	root := s.conn.Browser()
-	tabs, err := cdp.Call(ctx, root, target.GetTargets, target.GetTargetsParams{Filter: target.Filter{{Type: "page"}}})
-	if err != nil {
-		return err
+// liveTab is nil if the tab or the browser is known to have died.
+func (s *Sandbox) liveTab() *cdp.Session {
+	if tab := s.fitting.Tab(); tab != nil && tab.Err() == nil {
+		return tab
 	}
-	if len(tabs.TargetInfos) == 0 {
-		return errors.New("the browser has no tab")
+	return nil
+}
+
+// answers asks the tab, since the browser would answer even with its renderer hung.
+func (s *Sandbox) answers(ctx context.Context) bool {
+	tab := s.liveTab()
+	if tab == nil {
+		return false
 	}
-	tab, err := cdp.Call(ctx, root, target.AttachToTarget, target.AttachToTargetParams{TargetID: tabs.TargetInfos[0].TargetID, Flatten: new(true)})
-	if err != nil {
-		return err
-	}
-	if _, err := cdp.Send(s.conn.Session(tab.SessionID), runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}).WaitFor(ctx, patience); err != nil {
-		return err
-	}
-	_, err = cdp.Call(ctx, root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: tab.SessionID})
-	return err
+	_, err := cdp.Send(tab, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}).WaitFor(ctx, exitTimeout)
+	return err == nil
 }

@@ -207,6 +207,16 @@ func TestKilledOwnerLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestFolderWithNoLockIsSweptOnceItIsOld(t *testing.T) {
+	temp := t.TempDir()
+	fresh, old := filepath.Join(temp, folderPrefix+"fresh"), filepath.Join(temp, folderPrefix+"old")
+	check(t, errors.Join(os.Mkdir(fresh, 0o700), os.Mkdir(old, 0o700), os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour))))
+	sweep(temp)
+	if left, _ := filepath.Glob(filepath.Join(temp, "*")); len(left) != 1 || left[0] != fresh {
+		t.Errorf("%q are left", left)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	site := newSite(t, false)
 	bystander := firstTab(t, started(t, Config{}))

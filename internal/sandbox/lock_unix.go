@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // holdLock gives the file its name only once it is locked, so that no sweep
@@ -27,7 +28,8 @@ func abandoned(dir string) bool {
 	}
 	f, err := os.Open(filepath.Join(dir, lockFile))
 	if err != nil {
-		return false
+		// Its owner was killed while making or removing it, unless that is going on now.
+		return errors.Is(err, os.ErrNotExist) && time.Since(info.ModTime()) > startTimeout
 	}
 	defer f.Close()
 	return tryLock(f) == nil

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/bridle-agent/bridle/internal/cdp"
 )
 
 // PoolSize bounds how many sandboxes wait. Beyond Min, those in use count towards Max too.
@@ -28,6 +30,18 @@ type PoolStats struct {
 	LastError string `json:"last_error,omitempty"`
 }
 
+// Fit does for a new sandbox all that can be done before its run is known.
+type Fit func(context.Context, *Sandbox) (Fitting, error)
+
+// Fitting is what a Fit has set up.
+type Fitting interface {
+	// Tab is nil once it has died.
+	Tab() *cdp.Session
+}
+
+// Fitting returns what the sandbox's pool has set up in it, or nil.
+func (s *Sandbox) Fitting() Fitting { return s.fitting }
+
 // pace is how often a pool acts. Tests hurry it.
 type pace struct {
 	check     time.Duration // between health checks, and between tries of a start that fails
@@ -41,6 +55,7 @@ type pace struct {
 // Each sandbox has a keeper, a goroutine that ends when it has handed one over.
 type Pool struct {
 	config  Config
+	fit     Fit
 	pace    pace
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -58,13 +73,13 @@ type Pool struct {
 }
 
 // NewPool returns at once, and from then on has sandboxes ready or starting.
-func NewPool(config Config, size PoolSize) *Pool {
-	return newPool(config, size, pace{check: 10 * time.Second, idle: time.Minute, headStart: time.Second})
+func NewPool(config Config, size PoolSize, fit Fit) *Pool {
+	return newPool(config, size, fit, pace{check: 10 * time.Second, idle: time.Minute, headStart: time.Second})
 }
 
-func newPool(config Config, size PoolSize, pace pace) *Pool {
+func newPool(config Config, size PoolSize, fit Fit, pace pace) *Pool {
 	p := &Pool{
-		config: config, pace: pace, stats: PoolStats{Min: size.Min, Max: size.Max},
+		config: config, fit: fit, pace: pace, stats: PoolStats{Min: size.Min, Max: size.Max},
 		ready: make(chan *Sandbox), lanes: make(chan struct{}, max(2, runtime.NumCPU()/2)),
 	}
 	p.ctx, p.stop = context.WithCancel(context.Background())
@@ -120,7 +135,11 @@ func (p *Pool) Start(ctx context.Context, config Config) (s *Sandbox, err error)
 	if p == nil || !reflect.DeepEqual(config, p.config) {
 		return Start(ctx, config)
 	}
-	if s = p.take(ctx); s == nil {
+	for s = p.take(ctx); s != nil && s.liveTab() == nil; s = p.take(ctx) {
+		p.locked(func() { p.stats.Replaced++ })
+		_ = s.Close() // it broke since its last check
+	}
+	if s == nil {
 		if s, err = Start(ctx, config); err != nil {
 			return nil, err
 		}

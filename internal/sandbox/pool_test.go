@@ -8,13 +8,25 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/target"
 
 	"github.com/bridle-agent/bridle/internal/cdp"
 )
 
+func (tab *tab) Tab() *cdp.Session { return tab.Session }
+
+func fitFirstTab(ctx context.Context, s *Sandbox) (Fitting, error) {
+	tabs, err := cdp.Call(ctx, s.conn.Browser(), target.GetTargets, target.GetTargetsParams{Filter: target.Filter{{Type: "page"}}})
+	if err != nil {
+		return nil, err
+	}
+	attached, err := cdp.Call(ctx, s.conn.Browser(), target.AttachToTarget, target.AttachToTargetParams{TargetID: tabs.TargetInfos[0].TargetID, Flatten: new(true)})
+	return &tab{Session: s.conn.Session(attached.SessionID)}, err
+}
+
 // hurried is a pool whose only slow pace is the head start.
 func hurried(t *testing.T, config Config, size PoolSize, idle time.Duration) *Pool {
-	p := newPool(config, size, pace{check: 20 * time.Millisecond, idle: idle, headStart: time.Hour})
+	p := newPool(config, size, fitFirstTab, pace{check: 20 * time.Millisecond, idle: idle, headStart: time.Hour})
 	t.Cleanup(p.Close)
 	return p
 }
@@ -76,9 +88,10 @@ func TestPoolReplacesWhatBreaksWhileItWaits(t *testing.T) {
 	p := hurried(t, Config{}, PoolSize{}, time.Hour)
 	for name, spoil := range map[string]func(*Sandbox){
 		"browser": func(s *Sandbox) { cdp.Send(s.conn.Browser(), browser.Close, cdp.Empty{}) },
-		"tab":     func(s *Sandbox) { cdp.Send(firstTab(t, s).Session, page.Close, cdp.Empty{}) },
+		"tab":     func(s *Sandbox) { cdp.Send(s.fitting.Tab(), page.Close, cdp.Empty{}) },
 	} {
 		s := started(t, Config{})
+		s.fitting = firstTab(t, s)
 		spoil(s)
 		if _, broken := p.offer(s); !broken {
 			t.Errorf("a dead %s went unnoticed", name)

@@ -42,6 +42,7 @@ type Sandbox struct {
 	version   string
 	files     *exchange // nil when the browser is on another machine
 	limits    Resources
+	fitting   Fitting
 	rental    *rental.Rental
 	context   proto.BrowserContextID
 

@@ -28,16 +28,6 @@ func (b *Berth) Close() error {
 	return (&Session{sandbox: b.sandbox, browser: b.browser}).closeBrowser()
 }
 
-// NewPool keeps sandboxes ready for sessions with config's Sandbox and Browser.
-func NewPool(config Config, size sandbox.PoolSize) *sandbox.Pool {
-	return sandbox.NewPool(config.sandbox(), size)
-}
-
-func (c Config) sandbox() sandbox.Config {
-	width, height := c.Browser.Viewport()
-	return sandbox.WithWindow(c.Sandbox, sandbox.Window{Width: width, Height: height, Locale: c.Browser.Locale, TimeZone: c.Browser.TimeZone})
-}
-
 func (s *Session) moveIn(b *Berth) error {
 	s.sandbox, s.browser, s.tenant, s.files.inBrowser = b.sandbox, b.browser, b.tenant, b.uploads
 	s.show(b.browser)
