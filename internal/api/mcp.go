@@ -30,7 +30,15 @@ func (s *Server) mcpCaller(r *http.Request) mcp.Caller {
 	return mcp.Caller{
 		Key: caller.KeyID, MayApprove: caller.Can(Approver), Config: s.config.Service.Run, Recipes: savedRecipes{s.Service, caller.Tenant},
 		Lease: func(ctx context.Context) (cfg bridle.Config, release func(), err error) {
-			if cfg, err = s.Service.ConfigFor(ctx, caller.Tenant, "mcp-"+strings.ToLower(rand.Text()), service.Submission{}); err == nil {
+			stored, err := s.Service.Secrets(ctx, caller.Tenant)
+			if err != nil {
+				return cfg, nil, err
+			}
+			var sub service.Submission // no task says ahead which secrets the session will need
+			for _, secret := range stored {
+				sub.Secrets = append(sub.Secrets, secret.Name)
+			}
+			if cfg, err = s.Service.ConfigFor(ctx, caller.Tenant, "mcp-"+strings.ToLower(rand.Text()), sub); err == nil {
 				release, err = s.Service.Reserve()
 			}
 			return cfg, release, err

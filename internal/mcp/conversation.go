@@ -36,7 +36,7 @@ func (c *conversation) call(ctx context.Context, request *sdk.CallToolRequest, t
 	defer c.person.reach(ctx, request.Session)()
 
 	r := &reply{}
-	err := c.open(ctx)
+	err := c.open(ctx, r)
 	if err == nil {
 		err = tool(ctx, r)
 	}
@@ -47,7 +47,7 @@ func (c *conversation) call(ctx context.Context, request *sdk.CallToolRequest, t
 	return r.result()
 }
 
-func (c *conversation) open(ctx context.Context) (err error) {
+func (c *conversation) open(ctx context.Context, r *reply) (err error) {
 	if c.browser != nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -64,6 +64,11 @@ func (c *conversation) open(ctx context.Context) (err error) {
 		return err
 	}
 	c.release = release
+	for _, secret := range cfg.Secrets {
+		if !slices.ContainsFunc(c.Config.Secrets, func(told bridle.Secret) bool { return told.Name == secret.Name }) {
+			r.say(offer(secret)) // it came with the lease, too late for the instructions
+		}
+	}
 	return c.record(ctx, c.URL)
 }
 

@@ -72,12 +72,16 @@ func (c Caller) instructions() string {
 		text += "The browser starts at the user's page: call observe first.\n"
 	}
 	for _, secret := range c.Config.Secrets {
-		text += "A secret, to be typed just as written: {{" + secret.Name + "}}\n"
+		text += offer(secret) + "\n"
 	}
 	for _, file := range c.Config.Files {
 		text += "A file that you may upload: " + filepath.Base(file) + "\n"
 	}
 	return strings.TrimSpace(text)
+}
+
+func offer(secret bridle.Secret) string {
+	return "A secret, to be typed just as written: {{" + secret.Name + "}}"
 }
 
 // attend waits for the client to leave, and then ends the browser and seals its record.
