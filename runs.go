@@ -39,7 +39,11 @@ func Runs(home string) iter.Seq2[*PastRun, error] {
 			yield(nil, err)
 		}
 		for _, dir := range dirs {
-			if !yield(LoadRun(dir)) {
+			run, err := LoadRun(dir)
+			if err != nil && neverBegan(dir) {
+				continue
+			}
+			if !yield(run, err) {
 				return
 			}
 		}
@@ -123,6 +127,16 @@ func runDirs(home string) ([]string, error) {
 		}
 	}
 	return dirs, nil
+}
+
+// neverBegan reports whether a run was killed, or met a full disk, before it had recorded or done anything.
+func neverBegan(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, journal.FileName))
+	if err == nil {
+		return info.Size() == 0
+	}
+	files, err := os.ReadDir(dir)
+	return err == nil && len(files) == 0
 }
 
 // LoadRun reads the record in a run's folder.
