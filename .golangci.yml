@@ -109,7 +109,7 @@ linters:
             - &session { pkg: github.com/bridle-agent/bridle/internal/session, desc: *down }
         cdp-egress:
           list-mode: lax
-          files: ["**/internal/cdp/**", "**/internal/egress/**", "!$test"]
+          files: ["**/internal/cdp/**", "**/internal/egress/**", "**/internal/notify/**", "**/internal/rental/**", "!$test"]
           deny:
             - *root
             - *agent
@@ -120,6 +120,7 @@ linters:
         leaves:
           list-mode: lax
           files:
+            - "**/internal/agentrun/**"
             - "**/internal/demo/*.go"
             - "**/internal/disk/**"
             - "**/internal/host/**"
