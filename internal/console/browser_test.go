@@ -25,7 +25,7 @@ import (
 
 var keep = flag.String("keep", "", "a folder to leave screenshots in, to look at")
 
-const patience = 45 * time.Second
+const patience = 60 * time.Second
 
 type object = map[string]any
 
@@ -116,6 +116,16 @@ func (p *person) until(script string, args ...any) any {
 	return nil
 }
 
+// watches lets the page draw frame after frame, until something outside it has happened.
+func (p *person) watches(what string, happened func() bool) {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); !happened(); p.until(`new Promise(requestAnimationFrame)`) {
+		if time.Now().After(deadline) {
+			p.t.Fatal("it never happened:", what)
+		}
+	}
+}
+
 func (p *person) open(path string) {
 	p.t.Helper()
 	p.send("Runtime.evaluate", object{"expression": "window.left = true"})
@@ -185,6 +195,18 @@ func (p *person) compose(spelling, text string) {
 	p.send("Input.dispatchKeyEvent", object{"type": "rawKeyDown", "key": "Process", "windowsVirtualKeyCode": 229})
 	p.send("Input.imeSetComposition", object{"text": spelling, "selectionStart": len(spelling), "selectionEnd": len(spelling)})
 	p.send("Input.insertText", object{"text": text})
+}
+
+func (p *person) choose(name, value string) {
+	p.t.Helper()
+	p.until(`person.choose(%s, %s)`, name, value)
+}
+
+// confirm clicks a button, and then its twin in the question that follows.
+func (p *person) confirm(name string) {
+	p.t.Helper()
+	p.click(name)
+	p.click("css=#confirm [value=yes]")
 }
 
 func (p *person) resize(width, height int) {

@@ -8,6 +8,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"path"
 	"sync"
 
 	"github.com/bridle-agent/bridle/internal/api"
@@ -30,6 +31,7 @@ func Handler(backend http.Handler) http.Handler {
 			return ui.Parse(language(), template.FuncMap{
 				"asset":    assetPath,
 				"artefact": artefactPath,
+				"base":     path.Base,
 				"size":     fileSize,
 				"plain":    terminal.Escape,
 				"list":     func(items ...any) []any { return items },

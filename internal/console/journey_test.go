@@ -82,9 +82,7 @@ func TestJourney(t *testing.T) {
 	p.paste(" ref-7731")
 	p.inspect("takeover")
 	p.press("Tab", "Enter")
-	for portal.Writes()[demo.WriteNote] == 0 {
-		p.until(painted)
-	}
+	p.watches("the note is saved", func() bool { return portal.Writes()[demo.WriteNote] > 0 })
 	if notes := portal.Orders()[0].Notes; !slices.Contains(notes, note) {
 		t.Errorf("the portal has the notes %q", notes)
 	}

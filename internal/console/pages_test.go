@@ -61,7 +61,7 @@ func TestSignInThroughTheLiveView(t *testing.T) {
 	p.fill("Task", "Read the balance")
 	p.fill("Start page", w.site)
 	p.click("Sign-in, policy and data")
-	p.until(`document.querySelector("[name=profile]").value = "club"`)
+	p.choose("profile", "club")
 	p.click("Start")
 	p.sees("Succeeded", "41 points")
 
@@ -88,6 +88,7 @@ func TestSignInThroughTheLiveView(t *testing.T) {
 	}
 	for _, want := range []string{"Closed", "Created"} {
 		p.until(`person.look(%s)`, want == "Created")
+		p.watches("the socket changes", func() bool { return len(sockets) > 0 })
 		if got := <-sockets; got != want {
 			t.Errorf("the socket was %s, not %s", got, want)
 		}
@@ -116,6 +117,9 @@ func TestListsKeysAndStates(t *testing.T) {
 	p.until(`document.querySelector(".composer [role=alert]").innerText.includes("file:")`)
 	p.inspect("home-refused")
 
+	p.until(`document.querySelector("#main h1").appendChild(document.createElement("button")) !== null`)
+	contains(t, fmt.Sprint(p.until(`person.faults()`)), "button-name") // so axe does find what is wrong
+
 	w.seed(140)
 	p.click("Runs")
 	const rows = `document.querySelectorAll("tbody tr").length === %s`
@@ -127,7 +131,8 @@ func TestListsKeysAndStates(t *testing.T) {
 	p.until(rows, 1)
 	p.fill("Search", "no such words")
 	p.sees("No run matches")
-	p.open("/runs?status=failed")
+	p.open("/runs")
+	p.choose("status", "failed")
 	p.until(rows, 20)
 	p.open("/runs?kind=recipe&within=168h")
 	p.until(rows, 7)
@@ -145,6 +150,8 @@ func TestListsKeysAndStates(t *testing.T) {
 	p.click("Done")
 	p.sees("Vera")
 	p.inspect("keys")
+	p.confirm("Revoke")
+	p.sees("last admin key")
 
 	p.click("Sign out")
 	p.sees("paste a key")

@@ -61,9 +61,10 @@ func run(v *visit) page {
 	}
 	p.Pulse = "/pulse"
 	for _, file := range list[service.Artefact](v, path+"/artifacts") {
-		if strings.HasPrefix(file.Name, "downloads/") {
+		// A batch has a folder for each row, of which only the downloads are listed.
+		if strings.Contains("/"+file.Name, "/downloads/") {
 			data.Downloads = append(data.Downloads, file)
-		} else if !strings.HasSuffix(file.Name, ".jpg") {
+		} else if file.Size > 0 && !strings.HasPrefix(file.Name, "runs/") && !strings.HasSuffix(file.Name, ".jpg") {
 			data.Files = append(data.Files, file)
 		}
 	}

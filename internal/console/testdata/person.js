@@ -32,6 +32,12 @@ Reflect.set(window, "person", {
     return null;
   },
 
+  /** A headless browser opens no list. @param {string} name @param {string} value */
+  choose(name, value) {
+    const list = [...document.querySelectorAll("select")].find((list) => list.name === name && list.checkVisibility());
+    return list && Object.assign(list, { value }).dispatchEvent(new Event("input", { bubbles: true }));
+  },
+
   /** @param {string} text */
   copy(text) {
     addEventListener("copy", (event) => {
