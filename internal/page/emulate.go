@@ -26,13 +26,6 @@ func (b *Browser) applyToBrowser(ctx context.Context) error {
 			return fmt.Errorf("grant %s: %w", name, err)
 		}
 	}
-	if s.Locale != "" && s.UserAgent == "" { // the language is set along with the user agent
-		version, err := cdp.Call(ctx, root, browser.GetVersion, cdp.Empty{})
-		if err != nil {
-			return err
-		}
-		s.UserAgent = version.UserAgent
-	}
 	return b.intercept(ctx, nil)
 }
 
@@ -48,7 +41,7 @@ func (s Settings) applyTo(target *cdp.Session, kind string) (checks []func(conte
 		})
 		check(cdp.Send(target, network.OverrideNetworkState, network.OverrideNetworkStateParams{Offline: s.Offline, Latency: latency, DownloadThroughput: -1, UploadThroughput: -1}))
 	}
-	if s.UserAgent != "" {
+	if s.UserAgent != "" || s.Locale != "" { // an empty user agent stays the browser's own, and so keeps its client hints
 		languages := s.Locale
 		if base, _, regional := strings.Cut(s.Locale, "-"); regional {
 			languages += "," + base

@@ -36,6 +36,14 @@ func TestSettingsReachThePage(t *testing.T) {
 	u.got("name=On+a+phone&mail=&city=&country=&terms=30&notes=")
 }
 
+func TestALocaleKeepsTheClientHints(t *testing.T) {
+	u := open(t, "probe", func(c *Config, s *site) {
+		s.page("/probe", `<p id="p"></p><script>p.append(navigator.language + " hints " + (navigator.userAgentData.brands.length > 0))</script>`)
+		c.Browser = page.Settings{Locale: "de-DE"}
+	})
+	u.sees("de-DE hints true")
+}
+
 func TestHeadersGoToNamedSitesOnlyAndBlockedTypesNowhere(t *testing.T) {
 	u := open(t, "page", func(c *Config, s *site) {
 		c.Browser = page.Settings{Headers: map[string]string{"X-Team": "ops"}, UserAgent: "Robot/1", Block: []string{"image"}}
