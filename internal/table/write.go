@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -203,8 +204,8 @@ func workbookCell(cell any, textStyle int) any {
 		return number
 	}
 	const cut = "… (cut: a cell holds no more)"
-	if runes := []rune(text); len(runes) > excelize.TotalCellChars {
-		text = string(runes[:excelize.TotalCellChars/2]) + cut
+	if runes := []rune(text); len(utf16.Encode(runes)) > excelize.TotalCellChars { // excelize would cut it unmarked
+		text = string(runes[:(excelize.TotalCellChars-len(cut))/2]) + cut
 	}
 	if text == "" {
 		return nil
