@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -61,7 +62,7 @@ func FromEnvironment(getenv func(string) string) (c Config, err error) {
 		return Config{}, errors.New("the OTLP timeout is not a number of milliseconds above 0")
 	}
 	c.Timeout, c.CA = time.Duration(milliseconds)*time.Millisecond, exporter("CERTIFICATE")
-	c.Content = strings.EqualFold(env("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"), "true")
+	c.Content = slices.Contains([]string{"true", "span_only", "span_and_event"}, strings.ToLower(env("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT")))
 
 	headers, err := pairs("the OTLP headers", exporter("HEADERS"))
 	if err != nil {

@@ -1,9 +1,11 @@
 package telemetry
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -13,6 +15,7 @@ import (
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	resource "go.opentelemetry.io/proto/otlp/resource/v1"
 	trace "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bridle-agent/bridle/internal/timeline"
@@ -85,5 +88,21 @@ func (c Config) send(ctx context.Context, client *retryablehttp.Client, version 
 	if reply.StatusCode/100 != 2 {
 		return fmt.Errorf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	}
+	if n := rejectedSpans(reply.Body); n > 0 {
+		return fmt.Errorf("it rejected %d of %d spans", n, len(spans))
+	}
 	return nil
+}
+
+// rejectedSpans reads partial_success.rejected_spans, the first field of a reply's first field.
+func rejectedSpans(reply io.Reader) uint64 {
+	const firstAsMessage, firstAsNumber = "\x0a", "\x08"
+	body, _ := io.ReadAll(io.LimitReader(reply, batchBytes)) // the status has said that they arrived
+	body, isPartial := bytes.CutPrefix(body, []byte(firstAsMessage))
+	partial, _ := protowire.ConsumeBytes(body)
+	if count, counts := bytes.CutPrefix(partial, []byte(firstAsNumber)); isPartial && counts {
+		n, _ := protowire.ConsumeVarint(count)
+		return n
+	}
+	return 0
 }

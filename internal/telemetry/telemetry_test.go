@@ -25,6 +25,7 @@ func (e env) get(name string) string { return e[name] }
 // receiver answers with its statuses in turn, and then with 200.
 type receiver struct {
 	statuses []int
+	reply    string
 	last     *http.Request
 	bodies   [][]byte
 	spans    []*trace.Span
@@ -44,6 +45,7 @@ func (r *receiver) export(t *testing.T, run *timeline.Timeline, variables env) e
 			t.Error(err)
 		}
 		r.last, r.bodies, r.spans = request, append(r.bodies, body), append(r.spans, data.ResourceSpans[0].ScopeSpans[0].Spans...)
+		_, _ = io.WriteString(w, r.reply)
 	}))
 	defer server.Close()
 	variables["OTEL_EXPORTER_OTLP_ENDPOINT"] = server.URL + "/otlp"
@@ -135,6 +137,28 @@ func TestARefusalIsNotRetried(t *testing.T) {
 	r := &receiver{statuses: []int{http.StatusUnauthorized}}
 	if err := r.export(t, timelinetest.Flow(t), env{}); err == nil || !strings.Contains(err.Error(), "401") || r.last != nil {
 		t.Error(err)
+	}
+}
+
+func TestRejectedSpansAreReported(t *testing.T) {
+	for reply, want := range map[string]string{
+		"\x0a\x07\x08\x03\x12\x03old": "rejected 3 of 15 spans",
+		"\x0a\x05\x12\x03old":         "<nil>", // only a warning
+		"\x0a\x00":                    "<nil>",
+		"{}":                          "<nil>",
+	} {
+		if err := (&receiver{reply: reply}).export(t, timelinetest.Flow(t), env{}); !strings.HasSuffix(fmt.Sprint(err), want) {
+			t.Errorf("%q: %v, want %s", reply, err, want)
+		}
+	}
+}
+
+func TestContentSwitch(t *testing.T) {
+	for value, want := range map[string]bool{"SPAN_ONLY": true, "SPAN_AND_EVENT": true, "EVENT_ONLY": false, "NO_CONTENT": false} {
+		variables := env{"OTEL_EXPORTER_OTLP_ENDPOINT": "https://otel.example", "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": value}
+		if c, err := telemetry.FromEnvironment(variables.get); err != nil || c.Content != want {
+			t.Errorf("%s: %t, %v", value, c.Content, err)
+		}
 	}
 }
 
