@@ -40,7 +40,7 @@ func drawChart(panels []panel) []byte {
 				class = "ours"
 			}
 			y += line
-			x, bar := left+labels, int(math.Ceil(longestBar*value(tool)/value(tools[len(tools)-1])))
+			x, bar := left+labels, int(math.Ceil(longestBar*(value(tool)/value(tools[len(tools)-1]))))
 			fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect class="%s" x="%d" y="%d" width="%d" height="14"/><text x="%d" y="%[2]d">%[9]s</text>`+"\n",
 				x-8, y, html.EscapeString(tool), class, x, y-12, bar, x+bar+6, number(value(tool)))
 		}

@@ -24,7 +24,7 @@ func StartSQLiteWeb(ctx context.Context, python string) (*SQLiteWeb, error) {
 	if err != nil {
 		return nil, err
 	}
-	site, dir, err := startServer(ctx, files, python, "serve.py")
+	site, dir, err := startServer(ctx, files, python, "stock.py")
 	if err != nil {
 		return nil, err
 	}
