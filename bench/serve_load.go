@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,8 +22,8 @@ import (
 	"github.com/bridle-agent/bridle/internal/demo"
 )
 
-// mostPeerRuns is enough for a rate.
-const mostPeerRuns = 40
+// enoughForARate is how many runs each tool is timed over.
+const enoughForARate = 40
 
 // atOnce keeps every core busy while a run waits.
 func atOnce() int { return 2 * runtime.NumCPU() }
@@ -46,51 +47,55 @@ func busySeconds() (seconds float64) {
 	return seconds
 }
 
-func inParallel(ctx context.Context, runs int, run func(context.Context) error) error {
+func inParallel(ctx context.Context, runs int, run func(context.Context, int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce())
 	for i := 0; i < runs && ctx.Err() == nil; i++ {
-		group.Go(func() error { return run(ctx) })
+		group.Go(func() error { return run(ctx, i) })
 	}
 	return group.Wait()
 }
 
 // load signs in and inspects an order many times, each in a fresh browser.
 func (b *bench) load(ctx context.Context, s *server, w io.Writer) error {
-	peerRuns := min(b.runs, mostPeerRuns)
+	runs := min(b.runs, enoughForARate)
 	if err := s.idle(ctx); err != nil {
 		return err
 	}
-	oneProcess, err := rateOf(peerRuns, func() error { return b.runPlaywrightTimes(ctx, s, peerRuns) })
+	oneProcess, err := rateOf(runs, func() error { return b.runPlaywrightTimes(ctx, s, runs) })
 	if err != nil {
 		return err
 	}
-	scripts, err := rateOf(peerRuns, func() error {
-		return inParallel(ctx, peerRuns, func(ctx context.Context) error { return b.runPlaywrightTimes(ctx, s, 1) })
+	scripts, err := rateOf(runs, func() error {
+		return inParallel(ctx, runs, func(ctx context.Context, _ int) error { return b.runPlaywrightTimes(ctx, s, 1) })
 	})
 	if err != nil {
 		return err
 	}
-	var memory []usage
-	served, err := rateOf(b.runs, func() (err error) { memory, err = b.replayOnServer(ctx, s); return err })
+	served, err := rateOf(runs, func() error {
+		return inParallel(ctx, runs, func(ctx context.Context, _ int) error { return s.inspect(ctx) })
+	})
 	if err != nil {
 		return err
 	}
 
-	lines := [][]string{{"", "Runs", "Runs a minute", "CPU seconds a run", "Bridle is at least twice as fast"}}
-	add := func(name string, runs int, r rate, judged string) {
-		lines = append(lines, []string{name, number(float64(runs)), number(r.perMinute), fmt.Sprintf("%.2f", r.cpuSeconds), judged})
+	lines := [][]string{{"", "Runs a minute", "CPU seconds a run", "Bridle is at least twice as fast"}}
+	add := func(name string, r rate, judged string) {
+		lines = append(lines, []string{name, number(r.perMinute), fmt.Sprintf("%.2f", r.cpuSeconds), judged})
 	}
 	twice := func(peer rate) string {
 		ratio := served.perMinute / peer.perMinute
 		return fmt.Sprintf("%.3g×, %s", ratio, map[bool]string{true: "met", false: "**missed**"}[ratio >= 2])
 	}
-	add("`bridle serve`", b.runs, served, "")
-	add("Playwright, a script for each run", peerRuns, scripts, twice(scripts))
-	add("Playwright, all runs in one process", peerRuns, oneProcess, twice(oneProcess))
-	printMarkdown(w, fmt.Sprintf("Replays, each in a fresh browser, %d at a time", atOnce()), lines)
-	printMemory(w, memory)
-	return nil
+	add("`bridle serve`", served, "")
+	add("Playwright, a script for each run", scripts, twice(scripts))
+	add("Playwright, all runs in one process", oneProcess, twice(oneProcess))
+	printMarkdown(w, fmt.Sprintf("%d replays, each in a fresh browser, %d at a time", runs, atOnce()), lines)
+	memory, err := b.endure(ctx, s)
+	if err == nil {
+		printMemory(w, memory)
+	}
+	return err
 }
 
 func (b *bench) runPlaywrightTimes(ctx context.Context, s *server, runs int) error {
@@ -119,15 +124,27 @@ type usage struct {
 	files      int
 }
 
-// replayOnServer samples the memory fifty times, under load.
-func (b *bench) replayOnServer(ctx context.Context, s *server) (samples []usage, err error) {
-	job := client.Submission{Recipe: inspectOrder, URL: s.portalURL, Vars: map[string]string{"order": demo.ShippedOrder}}
+func (s *server) inspect(ctx context.Context) error {
+	run, err := s.succeed(ctx, client.Submission{Recipe: inspectOrder, URL: s.portalURL, Vars: map[string]string{"order": demo.ShippedOrder}})
+	var got inspection
+	if err == nil {
+		err = json.Unmarshal(run.Data, &got)
+	}
+	return cmp.Or(err, got.check(s.portal, demo.ShippedOrder))
+}
+
+// glance is a short run, so that a thousand take minutes.
+const glance = "{version: 1, steps: [{expect: Next}]}"
+
+// endure samples the memory fifty times, under load. Each tenth run is an inspection.
+func (b *bench) endure(ctx context.Context, s *server) (samples []usage, err error) {
 	var mu sync.Mutex
 	ended := 0
-	err = inParallel(ctx, b.runs, func(ctx context.Context) error {
-		run, err := s.succeed(ctx, job)
-		if err != nil {
-			return err
+	err = inParallel(ctx, b.runs, func(ctx context.Context, i int) (err error) {
+		if i%10 == 0 {
+			err = s.inspect(ctx)
+		} else {
+			_, err = s.succeed(ctx, client.Submission{Recipe: glance, URL: s.linkURL})
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -139,9 +156,7 @@ func (b *bench) replayOnServer(ctx context.Context, s *server) (samples []usage,
 		if ended%100 == 0 {
 			log.Printf("Serve: %d runs", ended)
 		}
-		var got inspection
-		_ = json.Unmarshal(run.Data, &got) // the check finds it empty
-		return got.check(s.portal, demo.ShippedOrder)
+		return err
 	})
 	return samples, err
 }
@@ -166,5 +181,5 @@ func printMemory(w io.Writer, samples []usage) {
 	for i, m := range medians {
 		lines[i+1] = append(lines[i+1], verdict(m[len(m)-1]/m[0], 1.1))
 	}
-	printMarkdown(w, "Memory under that load", lines)
+	printMarkdown(w, "Memory under load", lines)
 }
