@@ -11,7 +11,7 @@ TOOLS := $(CURDIR)/.tools
 # The packages with code for one system. Building the rest for each would compile the models' SDKs twice more.
 PER_SYSTEM := ./internal/sandbox/... ./internal/terminal ./internal/model/local ./internal/disk
 
-.PHONY: build demo test test-go test-python test-clients testbed lint lint-go lint-js lint-python lint-shell clean
+.PHONY: build demo test test-go test-python test-clients fuzz testbed lint lint-go lint-js lint-python lint-shell clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -49,6 +49,18 @@ test-clients:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	@touch $@
+
+# `test` runs only each target's seeds. A failing input lands in its package's testdata/fuzz; commit it with the fix.
+FUZZTIME ?= 10s
+FUZZPACKAGES ?= ./...
+fuzz:
+	@scripts/install.sh go
+	@for dir in $$(go list -f '{{.Dir}}' $(FUZZPACKAGES)); do \
+		for target in $$(grep -hos '^func Fuzz[[:alnum:]]*' "$$dir"/*_test.go | cut -d' ' -f2); do \
+			echo "$$target in $$dir"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $(TESTFLAGS) "$$dir" || exit 1; \
+		done; \
+	done
 
 testbed:
 	@scripts/install.sh testbed

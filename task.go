@@ -37,6 +37,7 @@ func (t Task) fill(secrets []string) (string, error) {
 		return "", errors.New(`there is no task; say what to do, such as "Find the status of order PO-2026-1001"`)
 	}
 	var problem error
+	filled := 0
 	unused := maps.Clone(t.Vars)
 	text := placeholder.ReplaceAllStringFunc(t.Text, func(match string) string {
 		name := placeholder.FindStringSubmatch(match)[1]
@@ -50,6 +51,9 @@ func (t Task) fill(secrets []string) (string, error) {
 		case !isVar:
 			problem = fmt.Errorf("the task has {{%s}}, which has no value; give --var %[1]s=VALUE or --secret %[1]s@HOST", name)
 		}
+		if filled += len(value); filled > MaxTaskBytes { // it will be refused, and need not be built first
+			return ""
+		}
 		return value
 	})
 	switch {
@@ -57,7 +61,7 @@ func (t Task) fill(secrets []string) (string, error) {
 		return "", problem
 	case len(unused) > 0:
 		return "", fmt.Errorf("the variable %s is not used; write {{%[1]s}} in the task", slices.Min(slices.Collect(maps.Keys(unused))))
-	case len(text) > MaxTaskBytes:
+	case max(len(text), filled) > MaxTaskBytes:
 		return "", fmt.Errorf("the task is over %d KiB; split it up", MaxTaskBytes>>10)
 	case !utf8.ValidString(text):
 		return "", errors.New("the task is not UTF-8 text; check the terminal's encoding")

@@ -27,7 +27,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/testbed"
 )
 
-var fullCluster = flag.Bool("full", false, "put 500 runs through the cluster, and hold the takeover to 30 seconds")
+var full = flag.Bool("full", false, "put 500 runs through the cluster, hold the takeover to 30 seconds, and try the costly limits")
 
 const (
 	clusterToken = "a-token-for-the-cluster-test-5521"
@@ -132,7 +132,7 @@ func receive(ctx context.Context, t *testing.T, signal <-chan struct{}, times in
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	runs, limit := 12, 4*time.Minute
-	if *fullCluster {
+	if *full {
 		runs, limit = 500, 25*time.Minute
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
@@ -146,7 +146,7 @@ func TestCluster(t *testing.T) {
 	postgres := testbed.For(t, testbed.StartPostgres)
 	flags := []string{"--database", got(postgres.NewDatabase(ctx))(t), "--site", hostOf(site.URL)}
 	bucket, err := testbed.StartBucket(ctx)
-	if errors.Is(err, testbed.ErrNoSeaweed) && !*fullCluster {
+	if errors.Is(err, testbed.ErrNoSeaweed) && !*full {
 		t.Log("going on without a bucket:", err)
 	} else {
 		flags = append(flags, "--bucket", got(bucket, err)(t).URL)
@@ -210,7 +210,7 @@ func TestCluster(t *testing.T) {
 	}
 	for _, note := range []string{"stall", "unsent"} {
 		took := takenOver(ctx, t, server, ids[note]).Sub(killed)
-		if t.Logf("%q was taken over after %s", note, took.Round(100*time.Millisecond)); *fullCluster && took > 30*time.Second {
+		if t.Logf("%q was taken over after %s", note, took.Round(100*time.Millisecond)); *full && took > 30*time.Second {
 			t.Error("that is over 30 seconds")
 		}
 	}

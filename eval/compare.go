@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/bridle-agent/bridle/internal/table"
 )
 
 // LoadReport reads a report that was saved as JSON.
 func LoadReport(path string) (*Report, error) {
-	text, err := os.ReadFile(path)
+	text, err := table.Load(path)
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,11 @@ package eval
 
 import (
 	"math"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/bridle-agent/bridle"
 )
@@ -189,4 +191,18 @@ func TestSucceededAloneIsNoExpectation(t *testing.T) {
 	if err != nil || !p.derives {
 		t.Errorf("no expectation is derived: %v", err)
 	}
+}
+
+func FuzzRequestMatchesItsOwnText(f *testing.F) {
+	f.Add("POST", "/orders/1/pay")
+	f.Add("delete", "/a(b")
+	f.Fuzz(func(t *testing.T, method, path string) {
+		r, err := parseRequest(method + " " + path)
+		if err != nil || r.hosts != nil || r.path != path || path == "" || path[0] != '/' || strings.ContainsAny(path, `\?#%{`) || !utf8.ValidString(path) {
+			return
+		}
+		if address := (&url.URL{Scheme: "https", Host: "example.com", Path: path}).String(); !r.matches(r.method, address) {
+			t.Errorf("%+v does not match %s", r, address)
+		}
+	})
 }

@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/bridle-agent/bridle/internal/plain"
+	"github.com/bridle-agent/bridle/internal/validator"
 )
 
 // MaxSchemaBytes bounds a task's schema, which every request carries.
@@ -17,14 +20,18 @@ const MaxSchemaBytes = 64 << 10
 
 // DataSchema is the JSON Schema that a task's data must satisfy.
 type DataSchema struct {
-	resolved *jsonschema.Resolved
-	text     string
+	schema    *jsonschema.Schema
+	validator *validator.Validator
+	text      string
 }
 
 // ParseDataSchema reads a schema, and refuses one that could not judge an answer.
 func ParseDataSchema(raw []byte) (*DataSchema, error) {
 	if len(raw) > MaxSchemaBytes {
 		return nil, fmt.Errorf("it is over %d KiB", MaxSchemaBytes>>10)
+	}
+	if depth, _ := plain.Measure(raw); depth > plain.MaxDepth {
+		return nil, plain.ErrTooDeep
 	}
 	var compact bytes.Buffer
 	if err := json.Unmarshal(raw, new(any)); err != nil {
@@ -55,11 +62,11 @@ func ParseDataSchema(raw []byte) (*DataSchema, error) {
 	} else {
 		schema.Schema = ""
 	}
-	resolved, err := schema.Resolve(nil)
+	v, err := validator.New(&schema)
 	if err != nil {
 		return nil, err
 	}
-	return &DataSchema{resolved: resolved, text: compact.String()}, nil
+	return &DataSchema{schema: &schema, validator: v, text: compact.String()}, nil
 }
 
 var typeNames = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
@@ -91,13 +98,7 @@ func (s *DataSchema) Check(data json.RawMessage) error {
 	if s == nil {
 		return nil
 	}
-	var value any
-	if len(data) > 0 {
-		if err := json.Unmarshal(data, &value); err != nil {
-			return err
-		}
-	}
-	return s.resolved.Validate(value)
+	return s.validator.Check(data)
 }
 
 // String is the schema as compact JSON.

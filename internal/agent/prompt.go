@@ -114,7 +114,7 @@ func describeDone(done *jsonschema.Schema, data *DataSchema) {
 	done.Required = append(done.Required, "data")
 	// A reference would point elsewhere once the schema is nested, so such a schema is only checked afterwards.
 	if !strings.Contains(data.String(), `"$ref"`) {
-		nested := data.resolved.Schema().CloneSchemas()
+		nested := data.schema.CloneSchemas()
 		nested.Schema, nested.ID = "", ""
 		done.Properties["data"] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{nested, {Type: "null"}}}
 	}

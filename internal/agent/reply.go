@@ -47,7 +47,7 @@ var (
 // cut-off reply is acted on.
 func parseReply(text string) (reply, error) {
 	if text = strings.TrimSpace(text); len(text) > maxReplyBytes {
-		return reply{}, fmt.Errorf("it is over %d bytes long", maxReplyBytes)
+		return reply{}, fmt.Errorf("it is over %d MiB long", maxReplyBytes>>20)
 	}
 	text, problem := withoutThinking(text), errNoJSON
 	var bare json.RawMessage // actions without the object around them
@@ -119,7 +119,9 @@ func firstValue(text string) (json.RawMessage, int, error) {
 			mended = bytes.TrimSuffix(bytes.TrimRight(mended, " \t\r\n"), []byte(","))
 		}
 		mended = append(mended, c)
-		if depth == 0 {
+		if depth > plain.MaxDepth {
+			return nil, len(text), plain.ErrTooDeep
+		} else if depth == 0 {
 			var raw json.RawMessage
 			if err := json.Unmarshal(mended, &raw); err != nil {
 				return nil, i + 1, fmt.Errorf("its JSON is broken: %w", err)
@@ -196,7 +198,9 @@ func unquoteJSON(raw json.RawMessage) json.RawMessage {
 		return raw
 	}
 	if text = strings.TrimSpace(text); json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
-		return json.RawMessage(text)
+		if depth, _ := plain.Measure([]byte(text)); depth <= plain.MaxDepth {
+			return json.RawMessage(text)
+		}
 	}
 	return raw
 }

@@ -55,7 +55,7 @@ func TestParseReplySaysWhatIsWrong(t *testing.T) {
 		`{"actions":[` + clickAction: "cut off",
 		`{"actions":[` + clickAction + `,{"action":back}]}`: "broken",
 		clickAction + `,{"action":"fi`:                      "cut off",
-		strings.Repeat("x", 2<<20):                          "bytes long",
+		strings.Repeat("x", 2<<20):                          "1 MiB long",
 	} {
 		if r, err := parseReply(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %s, %v; want %q", text, r.Calls, err, want)

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"path"
 	"reflect"
@@ -11,9 +12,23 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/bridle-agent/bridle"
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 const schemaPrefix = "#/components/schemas/"
+
+// maxValues bounds a body's, as each is decoded twice and may get an error of its own.
+const maxValues = 500_000
+
+var boundedJSON = huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(body []byte, into any) error {
+	switch depth, values := plain.Measure(body); {
+	case depth > plain.MaxDepth:
+		return plain.ErrTooDeep
+	case values > maxValues:
+		return fmt.Errorf("the body has over %d values", maxValues)
+	}
+	return json.Unmarshal(body, into)
+}}
 
 // humaConfig leaves out huma's page of docs, which loads scripts from a CDN.
 func humaConfig() huma.Config {
@@ -25,7 +40,8 @@ func humaConfig() huma.Config {
 				SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}},
 			},
 		},
-		Formats:                      huma.DefaultFormats,
+		Formats:                      map[string]huma.Format{"application/json": boundedJSON, "json": boundedJSON},
+		Transformers:                 []huma.Transformer{withoutValues},
 		RejectUnknownQueryParameters: true, // a misspelt filter must not mean no filter
 	}
 }

@@ -63,9 +63,11 @@ func readCA(path string) ([]byte, error) {
 		return nil, fmt.Errorf("certificate authority: %w", err)
 	}
 	defer file.Close()
-	bundle, err := io.ReadAll(io.LimitReader(file, maxCAFile))
+	bundle, err := io.ReadAll(io.LimitReader(file, maxCAFile+1))
 	if err != nil {
 		return nil, fmt.Errorf("certificate authority: %w", err)
+	} else if len(bundle) > maxCAFile {
+		return nil, fmt.Errorf("certificate authority %s is over %d MiB", path, maxCAFile>>20)
 	}
 	bundle = bytes.TrimPrefix(bundle, []byte("\uFEFF")) // as Windows editors save it
 	if !x509.NewCertPool().AppendCertsFromPEM(bundle) {

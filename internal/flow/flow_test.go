@@ -100,3 +100,18 @@ func TestValues(t *testing.T) {
 		}
 	}
 }
+
+// A reference gives JSON or an error, and so does a parameter that is read as a list.
+func FuzzValues(f *testing.F) {
+	f.Add(`{"rows":[{"order":"PO-1"}]}`, "rows.0.order")
+	f.Add("a, b", "-1")
+	f.Fuzz(func(t *testing.T, text, path string) {
+		if !json.Valid([]byte(text)) {
+			if list := listIn(text); !json.Valid(list) && !strings.HasPrefix(strings.TrimSpace(text), "[") {
+				t.Errorf("%q is the list %s", text, list)
+			}
+		} else if value, err := (Values{"a": []byte(text)}).Get("a." + path); err == nil && (!json.Valid(value) || !strings.Contains(text, string(value))) {
+			t.Errorf("%s of %s is %s", path, text, value)
+		}
+	})
+}

@@ -105,8 +105,14 @@ func (p Pattern) String() string {
 // List is a set of named hosts.
 type List []Pattern
 
+// maxListed is low because each host of one list is looked for in another.
+const maxListed = 10_000
+
 // ParseList parses each text, and drops repeats.
 func ParseList(texts []string) (List, error) {
+	if len(texts) > maxListed {
+		return nil, fmt.Errorf("there are over %d hosts in one list; use *.domain", maxListed)
+	}
 	var list List
 	for _, text := range texts {
 		p, err := Parse(text)

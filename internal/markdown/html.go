@@ -32,16 +32,20 @@ func FromHTML(source, baseURL string, o Options) (string, error) {
 	if len(source) > MaxInputBytes {
 		return "", fmt.Errorf("the page has %d MiB of HTML; the limit is %d MiB", len(source)>>20, MaxInputBytes>>20)
 	}
+	if len(baseURL)*(strings.Count(source, " href=")+strings.Count(source, " src=")) > MaxInputBytes {
+		baseURL = "" // a page can make its address megabytes long; its links then stay relative
+	}
 	address, err := url.Parse(baseURL)
 	if err != nil {
 		return "", fmt.Errorf("read the page's address: %w", err)
 	}
 	doc, err := html.Parse(strings.NewReader(source))
 	if err != nil {
-		return "", fmt.Errorf("parse the page: %w", err)
+		return "", fmt.Errorf("the page is nested too deeply to read: %w", err) // a string gives no other error
 	}
 
 	tidy(doc, address)
+	flatten(doc, 0)
 	if !o.KeepFurniture {
 		dropFurniture(doc)
 	}

@@ -26,6 +26,20 @@ func tidy(n *html.Node, base *url.URL) {
 	}
 }
 
+// maxIndents bounds the lists and quotations within one another: each puts its mark on every line inside it.
+const maxIndents = 16
+
+func flatten(n *html.Node, indents int) {
+	if n.Type == html.ElementNode && slices.Contains([]string{"blockquote", "ul", "ol"}, n.Data) {
+		if indents++; indents > maxIndents {
+			n.Data = "div"
+		}
+	}
+	for child := range n.ChildNodes() {
+		flatten(child, indents)
+	}
+}
+
 func isUnread(n *html.Node) bool {
 	switch n.Data {
 	case "head", "script", "style", "template", "noscript", "datalist", "input", "textarea", "title", "desc":

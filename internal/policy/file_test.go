@@ -123,7 +123,7 @@ var brokenFiles = map[string]string{
 	"on_violation: halt":                   "use one of continue, stop",
 	"roles:\n a:\n  roles: {}":             `:3: roles.a: unknown key "roles"`,
 	"roles:\n unused:\n  limits: {x: 1}":   `:3: roles.unused.limits: unknown key "x"`,
-	"roles: &a {b: *a}":                    `unknown key "b"`,
+	"roles: &a {b: *a}":                    "100 levels",
 }
 
 func TestBrokenFile(t *testing.T) {

@@ -47,7 +47,7 @@ func (f Field) looksLikeFilter() bool {
 func (v View) query() []Param {
 	_, query, _ := strings.Cut(v.URL, "?") // also finds one after the # of a single-page app
 	query, _, _ = strings.Cut(query, "#")
-	return formParams(query, "")
+	return slices.Collect(formParams(query, ""))
 }
 
 // settings returns all that may be narrowing the list: the URL's query, which

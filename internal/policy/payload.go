@@ -11,10 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"mime"
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -57,7 +59,7 @@ type Payload struct {
 
 // Decode reads r's query and body. What it cannot read it reports in Unreadable.
 func Decode(r *Request) *Payload {
-	p := &Payload{Query: formParams(r.URL.RawQuery, "")}
+	p := &Payload{Query: slices.Collect(formParams(r.URL.RawQuery, ""))}
 	if len(r.Body) > 0 {
 		if err := p.readBody(r); err != nil {
 			p.Unreadable = err.Error()
@@ -149,9 +151,13 @@ func (p *Payload) readBody(r *Request) error {
 	case declaredForm || !strings.ContainsAny(trimmed, " \n\x00<") && strings.Contains(trimmed, "=") && utf8.Valid(body):
 		p.Format = "form"
 		return p.addAll(formParams(string(body), options["charset"]))
-	case strings.HasPrefix(trimmed, "<") && p.readXML(trimmed) == nil:
-		p.Format = "xml"
-		return nil
+	case strings.HasPrefix(trimmed, "<"):
+		if err := p.readXML(trimmed); err == nil || errors.Is(err, errTooDeep) || errors.Is(err, errTooMany) {
+			p.Format = "xml"
+			return err
+		}
+	}
+	switch {
 	case strings.HasSuffix(mediaType, "/json") && strings.IndexAny(trimmed, "[{") == 0:
 		p.Format = "text"
 		p.Fields = []Param{{Value: text}}
@@ -203,15 +209,14 @@ func toText(b []byte, label string) string {
 }
 
 // formParams keeps order, repeats and bad escapes, all of which url.ParseQuery loses.
-func formParams(form, label string) []Param {
-	var params []Param
-	for pair := range strings.SplitSeq(form, "&") {
-		if pair != "" {
-			name, value, _ := strings.Cut(pair, "=")
-			params = append(params, Param{unescape(name, label), unescape(value, label)})
+func formParams(form, label string) iter.Seq[Param] {
+	return func(yield func(Param) bool) {
+		for pair := range strings.SplitSeq(form, "&") {
+			if name, value, _ := strings.Cut(pair, "="); pair != "" && !yield(Param{unescape(name, label), unescape(value, label)}) {
+				return
+			}
 		}
 	}
-	return params
 }
 
 func unescape(s, label string) string {
@@ -224,8 +229,8 @@ func unescape(s, label string) string {
 	return toText([]byte(s), label)
 }
 
-func (p *Payload) addAll(params []Param) error {
-	for _, param := range params {
+func (p *Payload) addAll(params iter.Seq[Param]) error {
+	for param := range params {
 		if err := p.add(param.Name, param.Value, 0); err != nil {
 			return err
 		}
@@ -237,7 +242,7 @@ func (p *Payload) addAll(params []Param) error {
 func (p *Payload) add(name, value string, depth int) error {
 	switch {
 	case len(p.Fields) >= maxParams:
-		return fmt.Errorf("it has over %d fields", maxParams)
+		return errTooMany
 	case isJSON(value):
 		return p.readJSON(name, value, depth+1)
 	}
@@ -256,7 +261,10 @@ func (p *Payload) readJSON(name, text string, depth int) error {
 	return p.readValue(d, name, depth)
 }
 
-var errTooDeep = errors.New("it is nested too deeply")
+var (
+	errTooDeep = fmt.Errorf("it is nested too deeply: over %d levels, or a name of over %d bytes", maxDepth, maxName)
+	errTooMany = fmt.Errorf("it has over %d fields", maxParams)
+)
 
 func (p *Payload) readValue(d *json.Decoder, name string, depth int) error {
 	if depth > maxDepth || len(name) > maxName {

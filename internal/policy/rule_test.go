@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -92,6 +93,19 @@ func FuzzGlob(f *testing.F) {
 		reference, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + `$`)
 		if err == nil && !strings.ContainsRune(pattern, '\ufffd') && glob(pattern, text) != reference.MatchString(text) {
 			t.Errorf("glob(%q, %q) differs from %s", pattern, text, reference)
+		}
+	})
+}
+
+// A rule that denies a path catches each URL that one which allows it would let through.
+func FuzzURLPattern(f *testing.F) {
+	f.Add("example.com/admin/*", "/admin/a/../b")
+	f.Add("https://example.com/a%20b/", "/a%20b/")
+	f.Fuzz(func(t *testing.T, pattern, path string) {
+		p, err := parseURLPattern(pattern)
+		u, bad := url.Parse("https://example.com" + path)
+		if err == nil && bad == nil && p.matches(u, true) && !p.matches(u, false) {
+			t.Errorf("%q would allow %s, but not deny it", pattern, u)
 		}
 	})
 }

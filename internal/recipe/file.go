@@ -12,13 +12,8 @@ import (
 
 // Parse reads a recipe. file names it in errors.
 func Parse(file string, text []byte) (*Recipe, error) {
-	// The version is read first, as a newer format would otherwise fail on its new keys.
-	var head struct{ Version int }
-	if yaml.Unmarshal(text[:min(len(text), yamlfile.MaxBytes)], &head) == nil && head.Version > Version {
-		return nil, (&Recipe{Version: head.Version}).Check()
-	}
 	r := &Recipe{}
-	if err := yamlfile.Decode("recipe", file, text, r); err != nil {
+	if err := yamlfile.DecodeVersioned("recipe", file, text, Version, r); err != nil {
 		return nil, err
 	}
 	return r, nil

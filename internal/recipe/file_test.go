@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -50,6 +51,20 @@ func FuzzPatternMatchesItsOwnText(f *testing.F) {
 			if !strings.Contains(text, "{{") && !vars.pattern(source).matches(text) {
 				t.Errorf("%q does not match %q", source, text)
 			}
+		}
+	})
+}
+
+// A number that is read is one in JSON, with the very digits of the page.
+func FuzzNumber(f *testing.F) {
+	f.Add("-$1,234.50", false)
+	f.Add("1.234,5 €", true)
+	f.Fuzz(func(t *testing.T, text string, withComma bool) {
+		digitsOf := func(text string) string {
+			return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }), "")
+		}
+		if number, ok := numberIn(text, withComma); ok && (!json.Valid([]byte(number)) || digitsOf(number) != digitsOf(text)) {
+			t.Errorf("%q was read as %s", text, number)
 		}
 	})
 }

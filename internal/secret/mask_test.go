@@ -211,3 +211,15 @@ func BenchmarkMask12KB(b *testing.B) {
 		s.Mask(outline)
 	}
 }
+
+// Masking finds a match in the unescaped text, and needs the place in the original of each of its bytes.
+func FuzzUnescapeKeepsPlaces(f *testing.F) {
+	f.Add(`a%20b\u00e9\ud83d\ude00&amp;&#x41;\x4`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var origins []int
+		plain := unescape(text, &origins)
+		if plain != unescape(text, nil) || len(origins) != len(plain) || !slices.IsSorted(origins) || len(origins) > 0 && origins[len(origins)-1] >= len(text) {
+			t.Errorf("%q became %q, from %v", text, plain, origins)
+		}
+	})
+}

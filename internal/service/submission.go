@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bridle-agent/bridle"
 	"github.com/bridle-agent/bridle/internal/host"
@@ -113,6 +114,22 @@ func (sub Submission) checkShape() error {
 	return nil
 }
 
+// mostFilled is what the variables could add to a recipe or a flow.
+func (sub Submission) mostFilled() int {
+	longest, places := 0, strings.Count(sub.Recipe+sub.Flow, "{{")
+	for _, vars := range append(slices.Clip(sub.Rows), sub.Vars) {
+		for _, value := range vars {
+			longest = max(longest, len(value))
+		}
+	}
+	for _, content := range sub.Files {
+		if sub.Flow != "" && utf8.Valid(content) { // it may be a recipe of the flow's
+			places += bytes.Count(content, []byte("{{"))
+		}
+	}
+	return longest * places
+}
+
 func isUpload(name string) bool {
 	return filepath.IsLocal(name) && name != "." && len(name) <= 200 && !strings.ContainsAny(name, "/\\\x00")
 }
@@ -132,6 +149,9 @@ func (s *Service) plan(ctx context.Context, tenant string, sub Submission) (p pl
 			return p, unknown(err)
 		}
 		sub.Recipe = saved.YAML
+	}
+	if sub.mostFilled() > maxSubmissionBytes {
+		return p, refuse(ErrInvalid, "the longest variable, put in each {{NAME}}, comes to over %d MiB", maxSubmissionBytes>>20)
 	}
 	if string(sub.Schema) == "null" {
 		sub.Schema = nil

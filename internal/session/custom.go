@@ -21,6 +21,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/page/outline"
 	"github.com/bridle-agent/bridle/internal/policy"
+	"github.com/bridle-agent/bridle/internal/validator"
 )
 
 // ErrNoReply is wrapped by the error of a custom action that cannot tell whether it took effect.
@@ -40,8 +41,8 @@ type Custom struct {
 
 type custom struct {
 	Custom
-	resolved *jsonschema.Resolved
-	hosts    host.List
+	validator *validator.Validator
+	hosts     host.List
 }
 
 var customName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
@@ -67,7 +68,7 @@ func DefineCustom(given Custom) (_ *Action, err error) {
 	if c.hosts, err = host.ParseList(c.Hosts); err != nil {
 		return nil, err
 	}
-	if c.resolved, err = c.Schema.Resolve(nil); err != nil {
+	if c.validator, err = validator.New(c.Schema); err != nil {
 		return nil, fmt.Errorf("its schema: %w", err)
 	}
 	return c.action(), nil
@@ -157,12 +158,8 @@ func (c *custom) check(raw json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	params, err := json.Marshal(given)
-	var value any
 	if err == nil {
-		err = json.Unmarshal(params, &value)
-	}
-	if err == nil {
-		err = c.resolved.Validate(value)
+		err = c.validator.Check(params)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it was not run: %s", strings.TrimPrefix(err.Error(), "validating root: "))

@@ -30,6 +30,9 @@ func (t *Table) readCSV(text string, wanted []string) error {
 	var separator rune
 	var top []record // as each separator reads them
 	for _, candidate := range separators {
+		if strings.Count(text, string(candidate)) > maxCells { // one line may have them all
+			return errTooMany
+		}
 		records, _ := splitCSV(text, candidate, headerDepth) // the whole file is read below
 		top = append(top, records...)
 		h := findHeader(records, wanted)
@@ -71,8 +74,9 @@ func splitCSV(text string, separator rune, most int) (records []record, err erro
 		default:
 			fields, r.Err = []string{c.takeLine()}, errors.New(`a quoted value does not end where it should; write a quote inside one as ""`)
 		}
+		r.Cells = fields
 		for i, field := range fields {
-			r.Cells = append(r.Cells, unguard(trim(field)))
+			r.Cells[i] = unguard(trim(field))
 			r.doubtText(i)
 		}
 		if cells += len(fields); !r.isEmpty() {

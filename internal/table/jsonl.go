@@ -10,20 +10,28 @@ import (
 	"strings"
 )
 
+// readAhead is more than a json.Decoder reads past a short, bad line.
+const readAhead = 4096
+
 // readJSON takes one object after another, on a line each or not, in an array or not.
 func (t *Table) readJSON(text string, wanted []string) error {
-	c, between, cells := cursor{text, 1}, " \t\n\ufeff", 0
+	c, between, cells, inVain := cursor{text, 1}, " \t\n\ufeff", 0, 0
 	if c.skip(between); strings.HasPrefix(c.rest, "[") && json.Valid([]byte(c.rest)) {
 		c.rest, between = c.rest[1:strings.LastIndexByte(c.rest, ']')], between+","
 	}
 	for c.skip(between); c.rest != ""; c.skip(between) {
 		r := Row{Number: c.line}
-		decoder := json.NewDecoder(strings.NewReader(c.rest))
+		rest := strings.NewReader(c.rest)
+		decoder := json.NewDecoder(rest)
 		if r.Err = decoder.Decode(&r.JSON); r.Err == nil && r.JSON[0] == '{' {
 			c.advance(int(decoder.InputOffset()))
 			c.skip(",")
 			r.Err = t.spread(&r)
 		} else {
+			// A line that leaves a bracket open has those after it read too, and each of them may do the same.
+			if inVain += max(0, len(c.rest)-rest.Len()-readAhead); inVain > MaxBytes+len(text) {
+				return fmt.Errorf("line %d: too many lines begin an object that never ends", r.Number)
+			}
 			r.JSON, r.Err = nil, errors.New("it is not a JSON object")
 			if err := json.Unmarshal([]byte(c.takeLine()), new(any)); err != nil {
 				r.Err = fmt.Errorf("%w: %w", r.Err, err)

@@ -148,6 +148,9 @@ func Parse(path string, content []byte, o Options) (*Table, error) {
 	default:
 		err = t.readText(content, o)
 	}
+	if err == nil && len(t.Rows) > MaxRows {
+		err = errTooMany
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -30,7 +30,7 @@ type workbook struct {
 type look int
 
 const (
-	plain  look = iota
+	usual  look = iota
 	shown       // it pads with zeros or shows a percentage, and so is part of the value
 	moment      // a date, a time of day, or both
 )
@@ -38,10 +38,15 @@ const (
 func (t *Table) readWorkbook(content []byte, o Options) error {
 	// With both limits the same, nothing is unpacked to disk.
 	file, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: maxUnzipped, UnzipXMLSizeLimit: maxUnzipped})
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), "unzip size") {
+		return fmt.Errorf("it is over %d MiB unzipped; split it up, or save it as CSV", maxUnzipped>>20)
+	} else if err != nil {
 		return fmt.Errorf("it cannot be read as a workbook: %w", err)
 	}
 	defer file.Close()
+	if err := checkParts(file); err != nil {
+		return err
+	}
 	properties, err := file.GetWorkbookProps()
 	if err != nil {
 		return err
@@ -205,7 +210,7 @@ func (w workbook) lookOf(sheet, cell string) (look, error) {
 	}
 	style, err := w.GetStyle(id)
 	if err != nil {
-		return plain, err
+		return usual, err
 	}
 	var format string
 	if style.CustomNumFmt != nil {
@@ -217,7 +222,7 @@ func (w workbook) lookOf(sheet, cell string) (look, error) {
 	case padding.MatchString(format), n == 9, n == 10:
 		w.looks[id] = shown
 	default:
-		w.looks[id] = plain
+		w.looks[id] = usual
 	}
 	return w.looks[id], nil
 }

@@ -1,12 +1,14 @@
 package timeline_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/timeline"
 	"github.com/bridle-agent/bridle/internal/timeline/timelinetest"
 )
@@ -69,4 +71,28 @@ func TestAScreenshotIsTheRecordedOne(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+// A journal may be anybody's. Whatever its entries hold, in whatever order, the timeline can be shown.
+func FuzzBuilder(f *testing.F) {
+	f.Add("start 0 {\"run_id\":\"a\"}\nstage 0 {\"state\":\"finished\"}\nobservation 1 {}\nscreenshot 1 {}\nmarks 1 {\"steps\":{\"2\":[]}}\naction 1 {}\naction_result 1 {}\nmodel_request 1 {}\nmodel_reply 2 {}\nwrite_intent -1 {\"id\":1}\nwrite_outcome 1 {\"id\":2}\napproval 1 {}\nhealing 1 null\nend 0 {}")
+	f.Fuzz(func(t *testing.T, entries string) {
+		var b timeline.Builder
+		for line := range strings.Lines(entries) {
+			var e journal.Entry
+			var data string
+			if _, err := fmt.Sscan(line, &e.Kind, &e.Step, &data); err == nil && json.Valid([]byte(data)) {
+				e.Data = []byte(data)
+				b.Add(e)
+			}
+		}
+		for _, part := range b.Timeline.Parts {
+			for _, step := range part.Steps {
+				_, _ = step.Tone(), step.Headline()
+			}
+		}
+		if _, err := json.Marshal(b.Timeline); err != nil {
+			t.Error(err)
+		}
+	})
 }

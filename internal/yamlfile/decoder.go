@@ -16,13 +16,7 @@ import (
 
 // decoder fills a value from YAML. The library's own would read a key with no
 // value as absent and "1.5" as 1, and does not give a bad value's line.
-type decoder struct {
-	what, file string
-	nodes      int
-}
-
-// maxNodes bounds what aliases can expand to.
-const maxNodes = 100_000
+type decoder struct{ file string }
 
 func (d *decoder) fail(n *yaml.Node, key string, err error) error {
 	if key != "" {
@@ -34,9 +28,6 @@ func (d *decoder) fail(n *yaml.Node, key string, err error) error {
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, key string) (err error) {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
-	}
-	if d.nodes++; d.nodes > maxNodes {
-		return d.fail(n, "", fmt.Errorf("the %s has over %d values", d.what, maxNodes))
 	}
 	if v.Kind() == reflect.Interface { // any JSON value, null too
 		return d.anyValue(n, v, key)

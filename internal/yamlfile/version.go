@@ -2,6 +2,8 @@ package yamlfile
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -9,12 +11,18 @@ import (
 // DecodeVersioned is Decode for a format with a version. It reads that first, as
 // a newer format would otherwise fail on its new keys.
 func DecodeVersioned(what, file string, text []byte, version int, into any) error {
-	var head struct{ Version yaml.Node }
-	var given int
-	if root, _ := Parse(what, file, text); root != nil && root.Decode(&head) == nil && head.Version.Decode(&given) == nil && given > version {
-		return fmt.Errorf("%s:%d: %w", file, head.Version.Line, WrongVersion(what, given, version))
+	root, err := Parse(what, file, text)
+	if err != nil {
+		return err
 	}
-	return Decode(what, file, text, into)
+	if root != nil && root.Kind == yaml.MappingNode { // the library's own decoding would compare each key with every other
+		for pair := range slices.Chunk(root.Content, 2) {
+			if given, _ := strconv.Atoi(pair[1].Value); pair[0].Value == "version" && given > version {
+				return fmt.Errorf("%s:%d: %w", file, pair[1].Line, WrongVersion(what, given, version))
+			}
+		}
+	}
+	return decodeRoot(what, file, root, into)
 }
 
 // WrongVersion is the error for a file whose version is not the one that this Bridle reads.

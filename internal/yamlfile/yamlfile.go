@@ -41,6 +41,10 @@ func Decode(what, file string, text []byte, into any) error {
 	if err != nil {
 		return err
 	}
+	return decodeRoot(what, file, root, into)
+}
+
+func decodeRoot(what, file string, root *yaml.Node, into any) error {
 	if root == nil || root.Value == "" && len(root.Content) == 0 {
 		return fmt.Errorf("%s:1: the %s is empty", file, what)
 	}
@@ -49,7 +53,10 @@ func Decode(what, file string, text []byte, into any) error {
 
 // DecodeNode is Decode for a part of what Parse gave.
 func DecodeNode(what, file string, node *yaml.Node, into any) error {
-	return (&decoder{what: what, file: file}).decode(node, reflect.ValueOf(into).Elem(), "")
+	if err := (&size{what: what, file: file}).add(node, 0); err != nil {
+		return err
+	}
+	return (&decoder{file}).decode(node, reflect.ValueOf(into).Elem(), "")
 }
 
 // Parse returns the root of a file's one document, or nil if that is empty.
@@ -77,6 +84,9 @@ func Parse(what, file string, text []byte) (*yaml.Node, error) {
 		return nil, fmt.Errorf("%s:%d: a second document begins here; a %s is one", file, second.Line, what)
 	case isBlank(&first):
 		return nil, nil
+	}
+	if err := (&size{what: what, file: file}).add(first.Content[0], 0); err != nil {
+		return nil, err
 	}
 	return first.Content[0], nil
 }
