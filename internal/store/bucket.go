@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -19,13 +20,14 @@ import (
 
 // Bucket is a folder in an S3-compatible store.
 type Bucket struct {
-	signer       *simples3.S3
-	client       *retryablehttp.Client
-	name, prefix string
+	signer  *simples3.S3
+	client  *retryablehttp.Client
+	address string // as it was given
+	root    string // the path at the endpoint
 }
 
-// OpenBucket opens s3://NAME[/PREFIX] or http(s)://HOST/NAME[/PREFIX], with the AWS_*
-// variables of the environment, and checks that it can be written to.
+// OpenBucket opens s3://NAME, https://HOST/NAME or https://NAME.HOST, or a folder in one, with
+// the AWS_* variables of the environment, and checks that it can be written to.
 func OpenBucket(ctx context.Context, address string) (*Bucket, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "s3" && u.Scheme != "http" && u.Scheme != "https" {
@@ -41,18 +43,18 @@ func OpenBucket(ctx context.Context, address string) (*Bucket, error) {
 		endpoint := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3."+region+".amazonaws.com")
 		b.signer.Endpoint, u.Path = strings.TrimRight(endpoint, "/"), u.Host+u.Path // the signer would send two slashes, and sign one
 	}
-	b.name, b.prefix, _ = strings.Cut(strings.Trim(u.Path, "/"), "/")
+	b.address, b.root = strings.TrimRight(address, "/"), u.Path
 	// The log and the usual error would quote a signed URL.
 	b.client.Logger, b.client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
 	b.client.RetryWaitMin, b.client.HTTPClient.Timeout = 250*time.Millisecond, 10*time.Minute
-	if err := b.Put(ctx, "probe", strings.NewReader("bridle"), int64(len("bridle"))); err != nil {
+	if err := b.Put(ctx, "runs/probe", strings.NewReader("bridle"), int64(len("bridle"))); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
 // URL names an object for a person.
-func (b *Bucket) URL(key string) string { return "s3://" + path.Join(b.name, b.prefix, key) }
+func (b *Bucket) URL(key string) string { return b.address + "/" + key }
 
 // Put stores an object.
 func (b *Bucket) Put(ctx context.Context, key string, content io.ReadSeeker, size int64) error {
@@ -87,7 +89,9 @@ func (b *Bucket) Delete(ctx context.Context, key string) error {
 func (b *Bucket) Close() { b.client.HTTPClient.CloseIdleConnections() }
 
 func (b *Bucket) do(ctx context.Context, method, key string, content io.ReadSeeker, size int64) (io.ReadCloser, error) {
-	signed := b.signer.GeneratePresignedURL(simples3.PresignedInput{Bucket: b.name, ObjectKey: path.Join(b.prefix, key), Method: method, ExpirySeconds: 3600})
+	// The signer takes a path's first folder for the bucket. Where the host names that, the signature is the same.
+	first, rest, _ := strings.Cut(path.Join("/", b.root, key)[1:], "/")
+	signed := b.signer.GeneratePresignedURL(simples3.PresignedInput{Bucket: first, ObjectKey: rest, Method: method, ExpirySeconds: 3600})
 	request, err := retryablehttp.NewRequestWithContext(ctx, method, signed, content)
 	var response *http.Response
 	if err == nil {
@@ -101,10 +105,13 @@ func (b *Bucket) do(ctx context.Context, method, key string, content io.ReadSeek
 	case err != nil:
 	case response.StatusCode/100 == 2:
 		return response.Body, nil
-	case response.StatusCode == http.StatusNotFound:
-		err = errors.Join(ErrNotFound, response.Body.Close())
 	default:
-		err = errors.Join(fmt.Errorf("the store answered %s", response.Status), response.Body.Close())
+		defer response.Body.Close()
+		var reason struct{ Code string }
+		_ = xml.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&reason) // a proxy's page has none
+		if err = fmt.Errorf("the store answered %s %.60s", response.Status, reason.Code); response.StatusCode == http.StatusNotFound {
+			err = fmt.Errorf("%w: %w", ErrNotFound, err)
+		}
 	}
 	return nil, fmt.Errorf("%s %s: %w", method, b.URL(key), err)
 }

@@ -80,7 +80,7 @@ func TestBucket(t *testing.T) {
 		}
 	}
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "another")
-	if _, err := OpenBucket(ctx, server.URL); err == nil || !strings.Contains(err.Error(), "403") || strings.Contains(err.Error(), "X-Amz") {
+	if _, err := OpenBucket(ctx, server.URL); err == nil || !strings.Contains(err.Error(), "SignatureDoesNotMatch") || strings.Contains(err.Error(), "X-Amz") {
 		t.Errorf("with a wrong key: %v", err)
 	}
 }
