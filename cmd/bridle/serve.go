@@ -53,7 +53,7 @@ func (s *settings) nodeGroups() []group {
 			one("max-per-tenant", "N", &caps.PerTenant, count, "runs at once of one tenant"),
 			one("max-per-site", "N", &caps.PerSite, count, "runs at once on one site"),
 			one("site-rate", "N", &caps.SitePerMinute, count, "runs started on one site in a minute"),
-			one("max-queued", "N", &caps.Queued, count, "queued runs, beyond which a submission gets 429 (default 10000)"),
+			one("max-queued", "N", &caps.Queued, count, "a tenant's queued runs, beyond which it gets 429 (default 10000)"),
 		}},
 	}
 }
