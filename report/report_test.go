@@ -134,7 +134,7 @@ func TestPagesInABrowser(t *testing.T) {
 		}
 		return outline
 	}
-	contains(t, shown(), "Succeeded", "Save "+markup, "Goal 1", "999", "Saw "+markup, "POST", "sent · 200", "1 sent, 0 refused", `"said": "`+markup, "Before this step",
+	contains(t, shown(), "Succeeded", "Save "+markup, "Goal 1", "999", "Saw "+markup, "POST", "sent · 200", "1 sent, 0 refused", `\"said\": \"`+markup, "Before this step · the evidence is marked",
 		"The answer checks out", fmt.Sprintf("$%.4f", *result.Usage.CostUSD))
 
 	must(s.Do(t.Context(), "navigate", map[string]string{"url": server.URL + "/suite.html"}))

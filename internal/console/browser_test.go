@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -52,7 +53,7 @@ type onlyTo struct {
 }
 
 func (g onlyTo) Host(_ context.Context, host string, port int) (bool, error) {
-	if fmt.Sprintf("http://%s:%d", host, port) != g.address {
+	if "http://"+net.JoinHostPort(host, fmt.Sprint(port)) != g.address {
 		g.t.Errorf("the console asked for %s:%d", host, port)
 		return false, errors.New("closed")
 	}

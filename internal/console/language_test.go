@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -81,7 +82,7 @@ func TestLanguageOf(t *testing.T) {
 	for _, c := range []struct{ cookie, browser, want string }{
 		{"", "", "en"}, {"", "de, zh-TW;q=0.8, en;q=0.5", "zh-CN"}, {"en", "zh-CN", "en"}, {"zh-CN", "en", "zh-CN"}, {"../x", "fr", "en"},
 	} {
-		r := httptest.NewRequest("GET", "/", nil)
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.Header.Set("Cookie", "bridle_language="+c.cookie)
 		r.Header.Set("Accept-Language", c.browser)
 		if got := languageOf(r); got != c.want {

@@ -17,12 +17,13 @@ import (
 // members signs in whoever types its password. Its field fills the top half of the screen, and its button the rest.
 func members(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html")
-	if r.PostFormValue("password") == "open-sesame-41" {
+	switch {
+	case r.PostFormValue("password") == "open-sesame-41":
 		http.SetCookie(w, &http.Cookie{Name: "member", Value: "member-of-the-club"})
 		http.Redirect(w, r, "/club", http.StatusSeeOther)
-	} else if cookie(r, "member") != "" {
+	case cookie(r, "member") != "":
 		fmt.Fprint(w, `<title>Club</title><body style="height: 100vh" onwheel="location = '/wheel'"><h1>Members</h1><p>Balance: <b>41 points</b>`)
-	} else {
+	default:
 		fmt.Fprint(w, `<style>body { margin: 0 } form * { display: block; width: 100%; height: 49vh; font-size: 5em }</style>
 			<form method=post action=/login onsubmit="return confirm('Are you a member?')"><input type=password name=password placeholder=Password><button>Sign in</button></form>`)
 	}

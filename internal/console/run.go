@@ -57,6 +57,9 @@ func run(v *visit) page {
 	}
 	if !data.Ended() {
 		p.Events, data.Held = path+"/events", pending(v, data.RunID)
+		if len(data.Held) > 0 {
+			data.Shown = nil // the question says it all
+		}
 		return p
 	}
 	p.Pulse = "/pulse"
