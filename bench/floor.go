@@ -33,7 +33,7 @@ const (
 	})`
 )
 
-func (k *kit) inspectAlone(ctx context.Context, url, _ string) (inspections []inspection, err error) {
+func (k *kit) inspectAlone(ctx context.Context, url string, orders ...string) (inspections []inspection, err error) {
 	start := time.Now()
 	box, err := sandbox.Start(ctx, sandbox.Config{Browser: k.browser, Isolation: sandbox.IsolationProxy})
 	if err != nil {
@@ -42,7 +42,7 @@ func (k *kit) inspectAlone(ctx context.Context, url, _ string) (inspections []in
 	defer box.Close()
 	box.Lease(openGate{})
 	tab := firstTab(ctx, box.Conn())
-	for i, order := range inspectedOrders {
+	for i, order := range orders {
 		tab.load(fmt.Sprintf("location.href = %q", url))
 		if i == 0 {
 			tab.load(fmt.Sprintf(signInScript, demo.Username, demo.Password))

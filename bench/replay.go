@@ -51,7 +51,10 @@ func (b *bench) replay(ctx context.Context, w io.Writer) {
 	server := httptest.NewServer(portal)
 	defer server.Close()
 
-	inspectors := map[string]inspector{bridleRun.name: b.replayRecipe, plainPlaywright: b.playwrightScript(inspectedOrders), chromiumAlone: b.inspectAlone}
+	inspectors := map[string]inspector{bridleRun.name: b.replayRecipe, plainPlaywright: b.playwrightScript(inspectedOrders)}
+	inspectors[chromiumAlone] = func(ctx context.Context, url, _ string) ([]inspection, error) {
+		return b.inspectAlone(ctx, url, inspectedOrders...)
+	}
 	columns := []string{bridleRun.name, plainPlaywright, chromiumAlone}
 	for n := range b.repetitions {
 		for i := range columns {

@@ -78,6 +78,18 @@ func (b *bench) load(ctx context.Context, s *server, w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	floor, err := rateOf(runs, func() error {
+		return inParallel(ctx, runs, func(ctx context.Context, _ int) error {
+			got, err := b.inspectAlone(ctx, s.portalURL, demo.ShippedOrder)
+			if err != nil {
+				return err
+			}
+			return got[0].check(s.portal, demo.ShippedOrder)
+		})
+	})
+	if err != nil {
+		return err
+	}
 
 	lines := [][]string{{"", "Runs a minute", "CPU seconds a run", "Bridle is at least twice as fast"}}
 	add := func(name string, r rate, judged string) {
@@ -90,6 +102,7 @@ func (b *bench) load(ctx context.Context, s *server, w io.Writer) error {
 	add("`bridle serve`", served, "")
 	add("Playwright, a script for each run", scripts, twice(scripts))
 	add("Playwright, all runs in one process", oneProcess, twice(oneProcess))
+	add(chromiumAlone, floor, "")
 	printMarkdown(w, fmt.Sprintf("%d replays, each in a fresh browser, %d at a time", runs, atOnce()), lines)
 	memory, err := b.endure(ctx, s)
 	if err == nil {
