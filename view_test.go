@@ -169,6 +169,26 @@ func TestOnlyAHandSeesASecret(t *testing.T) {
 	t.Errorf("after %d frames for a watcher, the hand never saw the field", frames)
 }
 
+func TestAWatcherWhoComesWhileAFormIsHeldSeesThePage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "order.html", nil)
+	var view *bridle.View
+	var seen bridle.Frame
+	f.cfg.OnView = func(v *bridle.View) { view = v }
+	f.cfg.Approver = func(ctx context.Context, _ bridle.Approval) (bridle.Decision, error) {
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+		defer cancel()
+		for seen = range view.Frames(ctx) {
+			break
+		}
+		return bridle.Decision{Approved: true}, nil
+	}
+	if err := f.open().GetByRole("button", "Delete order").Click(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	must(jpeg.Decode(bytes.NewReader(seen)))(t)
+}
+
 func TestAPauseStopsTheClock(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "takeover.html", replies(givesUp))

@@ -19,6 +19,8 @@ type Screen struct {
 	Tabs   []OpenTab
 	Dialog Dialog
 	Size   Point // of the viewport, unless another client has changed that
+	// Navigating says that the tab waits for its next page, and gives no picture meanwhile.
+	Navigating bool
 }
 
 // OpenTab is a tab on a Screen.
@@ -37,7 +39,7 @@ func (b *Browser) Screen() (_ Screen, changed <-chan struct{}) {
 		s.Tabs = append(s.Tabs, OpenTab{t.number, t.main.url, t == b.current})
 	}
 	if b.current != nil {
-		s.Tab = b.current.session
+		s.Tab, s.Navigating = b.current.session, !b.current.main.navigating.IsZero()
 	}
 	if len(b.dialogs) > 0 {
 		s.Dialog = Dialog{b.dialogs[0].kind, b.dialogs[0].message, b.dialogs[0].url}

@@ -21,7 +21,7 @@ var errUnseen = errors.New("the page does not say what that would press; try aga
 func (s *Session) show(browser *page.Browser) {
 	s.pausable.Store(browser)
 	s.config.View.Show(view.Stage{
-		Browser: browser, Mask: s.maskForRecord, Judge: s.judge,
+		Browser: browser, Mask: s.maskForRecord, Still: s.camera.latest, Judge: s.judge,
 		// A broken journal stays broken, so the next entry that matters reports it.
 		Record: func(e view.Event) { _ = s.record(journal.KindTakeover, e) },
 	})

@@ -128,7 +128,27 @@ func pace(ctx context.Context, gap time.Duration) bool {
 
 // Frames yields the screen now and as it changes, with secrets painted over, until
 // ctx or the view ends. It yields nothing while a person has taken over. A slow loop skips frames.
-func (v *View) Frames(ctx context.Context) iter.Seq[Frame] { return v.maskedFrames(ctx, maskedPace) }
+func (v *View) Frames(ctx context.Context) iter.Seq[Frame] {
+	return func(yield func(Frame) bool) {
+		if still := v.still(ctx); len(still) == 0 || yield(still) {
+			v.maskedFrames(ctx, maskedPace)(yield)
+		}
+	}
+}
+
+// still is for a watcher who comes while a navigation waits, as a form that is held for approval does.
+func (v *View) still(ctx context.Context) Frame {
+	v.mu.Lock()
+	stage, allowed := v.stage, v.mayShow()
+	v.mu.Unlock()
+	if !allowed || stage.Still == nil {
+		return nil
+	}
+	if screen, _ := stage.Browser.Screen(); !screen.Navigating {
+		return nil
+	}
+	return stage.Still(ctx)
+}
 
 // maskedFrames takes the screencast only as the sign of a change: nothing says where the secrets in its frames are.
 func (v *View) maskedFrames(ctx context.Context, gap time.Duration) iter.Seq[Frame] {

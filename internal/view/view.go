@@ -23,6 +23,8 @@ type Stage struct {
 	Browser *page.Browser
 	// Mask takes out of text all that the record may not hold.
 	Mask func(string) string
+	// Still returns the last masked screenshot, if there is one.
+	Still func(context.Context) []byte
 	// Judge has the policy judge what a person is about to do, and puts later requests down to it.
 	Judge func(context.Context, Act) error
 	// Record journals a change of Mode.
