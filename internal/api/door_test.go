@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"os"
@@ -68,7 +69,7 @@ func TestBodiesAreLimited(t *testing.T) {
 	w := newWorld(t, noBrowsers)
 	large := fmt.Sprintf(`{"key": %q}`, strings.Repeat("x", usualMaxBody))
 	for _, declared := range []int64{int64(len(large)), -1} {
-		r, got := httptest.NewRequest("POST", w.URL+"/v1/session", strings.NewReader(large)), httptest.NewRecorder()
+		r, got := httptest.NewRequest(http.MethodPost, w.URL+"/v1/session", strings.NewReader(large)), httptest.NewRecorder()
 		r.ContentLength = declared
 		if w.ServeHTTP(got, r); got.Code != 413 {
 			t.Errorf("with a length of %d: %d %s", declared, got.Code, got.Body)

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/bridle-agent/bridle/internal/store/storetest"
-
 )
 
 func TestKeysTenantsAndTheAuditLog(t *testing.T) {
@@ -40,7 +39,8 @@ func TestKeysTenantsAndTheAuditLog(t *testing.T) {
 		next := w.call(admin, "GET /v1/audit?limit=4", "").field("next")
 		w.call(admin, "GET /v1/audit?cursor="+next, "").want(200, `"status":409`)
 
-		shown := log + w.call(firstToken, "GET /v1/audit", "").want(200, `"path":"/v1/runs/{run_id}","status":401`).text +
+		misspelt := w.call(admin, "PUT /v1/secrets/PASSWORD", fmt.Sprintf(`{"value": %q, "host": "portal.example"}`, password)).want(422, "body.host")
+		shown := log + misspelt.text + w.call(firstToken, "GET /v1/audit", "").want(200, `"path":"/v1/runs/{run_id}","status":401`).text +
 			w.call(admin, "GET /v1/keys", "").want(200, "last_used").text + w.call(viewer, "GET /v1/secrets", "").want(200, "PASSWORD").text
 		stored, _ := filepath.Glob(filepath.Join(w.config.Service.Run.Home, "*.db*"))
 		for _, secret := range []string{firstToken, admin, viewer, password} {

@@ -162,7 +162,7 @@ func (n *Node) assemble(ctx context.Context, cfg NodeConfig) error {
 		return err
 	}
 	n.Server = newServer(db, svc, cfg, public)
-	n.undo = append(n.undo, svc.Close, n.Server.close)
+	n.undo = append(n.undo, svc.Close, n.close)
 	// Last, so that no failure can come between a new token and its being shown.
 	if cfg.Console != nil || cfg.FirstToken != "" {
 		n.NewToken, err = db.SetFirstKey(ctx, cfg.FirstToken)

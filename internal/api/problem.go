@@ -46,6 +46,16 @@ func (s *Server) problem(ctx context.Context, err error) error {
 	return huma.Error500InternalServerError("the server failed; its log says why")
 }
 
+// withoutValues keeps huma from quoting a bad body, which may hold a secret, in a reply that clients log.
+func withoutValues(_ huma.Context, _ string, body any) (any, error) {
+	if problem, is := body.(*huma.ErrorModel); is {
+		for _, detail := range problem.Errors {
+			detail.Value = nil
+		}
+	}
+	return body, nil
+}
+
 func comeBack(err error) error {
 	return huma.ErrorWithHeaders(err, http.Header{"Retry-After": {strconv.Itoa(int(service.RetryAfter.Seconds()))}})
 }

@@ -112,6 +112,7 @@ type adapter struct{ *Server }
 
 func (a adapter) Handle(op *huma.Operation, handler func(huma.Context)) {
 	a.mount(op.Metadata["route"].(route), func(w http.ResponseWriter, r *http.Request) error {
+		r.Header.Set("Content-Type", "application/json") // whatever `curl -d` calls it
 		handler(humago.NewContext(op, r, w))
 		return nil
 	})

@@ -83,7 +83,7 @@ func TestOnlyAnApproverLetsAWriteGo(t *testing.T) {
 	w.call(operator, "GET /v1/runs/"+asked.RunID, "").want(200, `"status":"waiting"`)
 	w.call(operator, "POST /v1/approvals/"+asked.ID+"/decision", `{"approved": true}`).want(403)
 	w.call(operator, "POST /v1/approvals/"+asked.ID+"/answer", `{"answer": "yes"}`)
-	if pending := must(approver.Pending(ctx))(t); len(pending) != 1 || pending[0].Request.Method != "POST" || w.deleted.Load() != 0 {
+	if pending := must(approver.Pending(ctx))(t); len(pending) != 1 || pending[0].Request.Method != http.MethodPost || w.deleted.Load() != 0 {
 		t.Fatalf("pending: %+v, deleted %d", pending, w.deleted.Load())
 	}
 	must(0, approver.Decide(ctx, asked.ID, bridle.Decision{Approved: true}))(t)
@@ -144,7 +144,7 @@ func TestBadAndExcessSubmissionsAreRefused(t *testing.T) {
 	w.call(firstToken, "POST /v1/runs", `{"task": "a", "modle": "b"}`).want(422, "modle")
 	w.call(firstToken, "POST /v1/runs", `{"task": "a", "writes": "allow"}`).want(403)
 	w.call(firstToken, "GET /v1/runs?staus=failed", "").want(422, "staus")
-	id := w.call(firstToken, "POST /v1/runs", w.job(readTask)).want(202, `"status":"queued"`).field("run_id")
+	id := w.call(firstToken, "POST /v1/runs", w.job(readTask), "Content-Type", "application/x-www-form-urlencoded").want(202, `"status":"queued"`).field("run_id")
 	if got := w.call(firstToken, "POST /v1/runs", w.job(readTask)).want(429); got.Header.Get("Retry-After") == "" {
 		t.Error("429 has no Retry-After")
 	}
