@@ -139,7 +139,7 @@ var trials = []trial{
 	{name: "submission of fewer wrong values", call: "POST /v1/runs", input: join(`{"task":"a","sites":[1`, times(499_000, ",1"), "]}"), code: 422, want: "expected string", megabytes: 700, costly: true},
 	{name: "submission at its rows", call: "POST /v1/runs", input: join(`{"task":"{{a}}","rows":[{"a":"1"}`, times(9_999, `,{"a":"1"}`), "]}"), code: 202, want: "queued"},
 	{name: "submission past its rows", call: "POST /v1/runs", input: join(`{"task":"{{a}}","rows":[{"a":"1"}`, times(10_000, `,{"a":"1"}`), "]}"), code: 422, want: "10000 rows"},
-	{name: "submission of a flow of many hosts", call: "POST /v1/runs", input: join(`{"flow":"version: 1\nstages: {name: a, task: a}\nsites: [a.b`, counted(90_000, ",h%[1]d.b"), `]"}`), code: 422, want: "10000 hosts"},
+	{name: "submission of a flow of many hosts", call: "POST /v1/runs", input: join(`{"url":"https://a.example","flow":"version: 1\nstages: {name: a, task: a}\nsites: [a.b`, counted(90_000, ",h%[1]d.b"), `]"}`), code: 422, want: "10000 hosts"},
 	{name: "submission of a task of many hosts", call: "POST /v1/runs", input: join(`{"task":"`, counted(5000, " h%[1]d.com"), `"}`), code: 202, want: "queued"},
 	{name: "submission at its hosts", call: "POST /v1/runs", input: join(`{"task":"a","sites":["example.com"`, counted(9999, `,"h%[1]d.example.com"`), "]}"), code: 202, want: "queued", costly: true},
 	{name: "submission of many hosts", call: "POST /v1/runs", input: join(`{"task":"a","sites":["example.com"`, counted(100_000, `,"h%[1]d.example.com"`), "]}"), code: 422, want: "10000 hosts"},
