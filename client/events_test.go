@@ -20,7 +20,7 @@ func FuzzReadEvents(f *testing.F) {
 		stream := fmt.Sprintf("id: 1\ndata: %s\n\nevent: end\n", data)
 		arrived, events := stream[:min(length, uint(len(stream)))], 0
 		err := readEvents(strings.NewReader(arrived), func(e bridle.Event) bool {
-			if events++; string(e.Kind) != kind {
+			if events++; e.Kind != kind {
 				t.Errorf("got the kind %q", e.Kind)
 			}
 			return true

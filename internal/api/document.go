@@ -41,6 +41,7 @@ func humaConfig() huma.Config {
 			},
 		},
 		Formats:                      map[string]huma.Format{"application/json": boundedJSON, "json": boundedJSON},
+		Transformers:                 []huma.Transformer{withoutValues},
 		RejectUnknownQueryParameters: true, // a misspelt filter must not mean no filter
 	}
 }
