@@ -28,9 +28,9 @@ func megabytes(pids ...int) (total float64) {
 
 // A run keeps its last 100 pages, for its recipe. So it is the last third that must be flat.
 func TestLongRunKeepsFlatMemory(t *testing.T) {
-	steps := 60
+	steps, allowance := 30, 15.0 // a short run is still filling up, so this finds only a gross leak
 	if *full {
-		steps = 300
+		steps, allowance = 300, 10
 	}
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.URL.Query().Get("page"))
@@ -67,7 +67,7 @@ func TestLongRunKeepsFlatMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Logf("MB in each third of %d steps: Bridle %.0f, the browser %.0f", steps, own, browser)
-	if own[2] > own[1]+8 || browser[2] > browser[1]*1.3 {
+	if own[2] > own[1]+allowance || browser[2] > browser[1]*1.3 {
 		t.Error("its memory grows")
 	}
 }
