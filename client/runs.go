@@ -145,7 +145,8 @@ func (c *Client) Resume(ctx context.Context, id string, how Resumption) (*Run, e
 	return c.run(ctx, request{method: http.MethodPost, path: runPath(id) + "/resume", body: how})
 }
 
-// Runs returns a page of runs, newest first. filter holds the parameters of
+// Runs returns a page of runs, newest first, without their data, evidence, writes, violations and downloads.
+// filter holds the parameters of
 // GET /v1/runs, such as q and status; next is the cursor of the page after.
 func (c *Client) Runs(ctx context.Context, filter url.Values) (runs []Run, next string, err error) {
 	var page list[Run]

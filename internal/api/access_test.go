@@ -29,7 +29,7 @@ func belongings(w *world, admin string) (parameters, bodies map[string]string) {
 	schedule := fmt.Sprintf(`{"name": "yearly", "cron": "0 0 1 1 *", "paused": true, "run": %s}`, w.job(readTask))
 	recipe := fmt.Sprintf(`{"yaml": %q}`, w.call(admin, "GET /v1/runs/"+run+"/recipe", "").want(200).text)
 	bodies = map[string]string{
-		"decideApproval": `{"approved": true}`, "answerQuestion": `{"answer": "yes"}`, "replaceSchedule": schedule, "saveRecipe": recipe,
+		"decideApproval": `{"approved": true}`, "answerQuestion": `{"answer": "yes"}`, "replaceSchedule": schedule, "changeSchedule": `{"name": "other"}`, "saveRecipe": recipe,
 		"setSecret":  `{"value": "a-long-password", "hosts": ["portal.example"]}`,
 		"setProfile": `{"state": {"cookies": [], "origins": []}}`,
 	}

@@ -164,8 +164,12 @@ func (n *Node) assemble(ctx context.Context, cfg NodeConfig) error {
 	n.Server = newServer(db, svc, cfg, public)
 	n.undo = append(n.undo, svc.Close, n.close)
 	// Last, so that no failure can come between a new token and its being shown.
+	var replaced bool
 	if cfg.Console != nil || cfg.FirstToken != "" {
-		n.NewToken, err = db.SetFirstKey(ctx, cfg.FirstToken)
+		n.NewToken, replaced, err = db.SetFirstKey(ctx, cfg.FirstToken)
+	}
+	if replaced && err == nil {
+		n.Log.Warn("$BRIDLE_TOKEN is now the first admin's token, and the one before no longer works")
 	}
 	return err
 }

@@ -79,7 +79,7 @@ func (s *Server) listRuns(ctx context.Context, in *struct {
 	Since    time.Time `query:"since"`
 	Until    time.Time `query:"until"`
 	Paging
-}) (*reply[list[service.Run]], error) {
+}) (*reply[list[service.RunSummary]], error) {
 	return pageOf(s.Service.Runs(ctx, tenantOf(ctx), service.RunFilter{
 		Search: in.Search, Status: in.Status, Kind: in.Kind, Schedule: in.Schedule, Since: in.Since, Until: in.Until, Cursor: in.Cursor, Limit: in.Limit,
 	}))

@@ -35,6 +35,13 @@ func (s *Server) scheduleRoutes() {
 		}) (*scheduleReply, error) {
 			return ok(s.Service.PutSchedule(ctx, tenantOf(ctx), in.ID, in.Body))
 		})
+	handle(s, route{id: "changeSchedule", method: "PATCH", path: one, role: Operator, summary: "Rename a schedule, or change its times"},
+		func(ctx context.Context, in *struct {
+			ScheduleID
+			Body service.ScheduleChange
+		}) (*scheduleReply, error) {
+			return ok(s.Service.ChangeSchedule(ctx, tenantOf(ctx), in.ID, in.Body))
+		})
 	handle(s, route{id: "deleteSchedule", method: "DELETE", path: one, role: Operator, summary: "Delete a schedule"},
 		func(ctx context.Context, in *ScheduleID) (*none, error) {
 			return nil, s.Service.DeleteSchedule(ctx, tenantOf(ctx), in.ID)
@@ -49,7 +56,7 @@ func (s *Server) scheduleRoutes() {
 
 func (s *Server) pauseSchedule(paused bool) func(context.Context, *ScheduleID) (*scheduleReply, error) {
 	return func(ctx context.Context, in *ScheduleID) (*scheduleReply, error) {
-		return ok(s.Service.PauseSchedule(ctx, tenantOf(ctx), in.ID, paused))
+		return ok(s.Service.ChangeSchedule(ctx, tenantOf(ctx), in.ID, service.ScheduleChange{Paused: &paused}))
 	}
 }
 

@@ -77,8 +77,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, err)
 		return
 	}
-	if _, pattern := s.mux.Handler(r); pattern == "" && s.console != nil && !strings.HasPrefix(r.URL.Path, "/v1/") {
+	_, pattern := s.mux.Handler(r)
+	if pattern == "" && s.console != nil && !strings.HasPrefix(r.URL.Path, "/v1/") {
 		s.console.ServeHTTP(w, r)
+		return
+	}
+	if strings.HasPrefix(r.URL.Path, "/v1/v1/") {
+		s.refuse(w, r, huma.Error404NotFound("the path has /v1 twice; give the server's URL without it"))
 		return
 	}
 	// Much of what the routes return comes from pages. None of it may run in our origin.

@@ -15,7 +15,11 @@ func (w Write) Changed() bool { return w.State != Refused && !w.Incidental && !w
 
 // Changes gathers, from a journal's entries, the writes that may have changed
 // something. An intent with no outcome is one whose state is Unknown.
-type Changes struct{ byID map[int]Write }
+// One journal may follow another.
+type Changes struct {
+	earlier []Write // of the journals before
+	byID    map[int]Write
+}
 
 // Add takes the journal's next entry, of any kind.
 func (c *Changes) Add(e journal.Entry) error {
@@ -27,19 +31,20 @@ func (c *Changes) Add(e journal.Entry) error {
 	if err := json.Unmarshal(e.Data, &entry); err != nil {
 		return fmt.Errorf("journal entry %d: %w", e.Seq, err)
 	}
-	if c.byID == nil {
-		c.byID = map[int]Write{}
+	if _, used := c.byID[entry.ID]; c.byID == nil || used && e.Kind == journal.KindWriteIntent {
+		c.earlier, c.byID = c.List(), map[int]Write{}
 	}
-	if c.byID[entry.ID] = entry.Write; !entry.Changed() {
-		delete(c.byID, entry.ID)
-	}
+	c.byID[entry.ID] = entry.Write
 	return nil
 }
 
 // List returns the changes so far, in order.
-func (c *Changes) List() (writes []Write) {
+func (c *Changes) List() []Write {
+	writes := c.earlier
 	for _, id := range slices.Sorted(maps.Keys(c.byID)) {
-		writes = append(writes, c.byID[id])
+		if w := c.byID[id]; w.Changed() {
+			writes = append(writes, w)
+		}
 	}
 	return writes
 }

@@ -30,7 +30,10 @@ const (
 	stateWithdrawn = "withdrawn"
 )
 
-const maxReplyBytes = 4000
+const (
+	maxReplyBytes = 4000
+	askAgain      = "resume the run to be asked again, unless that would repeat a write that it has sent"
+)
 
 // Approvals returns a page of approvals and questions, newest first, and the cursor of the next.
 func (s *Service) Approvals(ctx context.Context, tenant string, f ApprovalFilter) (list []Approval, next string, err error) {
@@ -77,8 +80,13 @@ func (s *Service) reply(ctx context.Context, tenant string, reply Approval, text
 		return a, refuse(ErrInvalid, "a reason or an answer has up to %d bytes", maxReplyBytes)
 	case a.Kind != reply.Kind:
 		return a, refuse(ErrConflict, "an approval takes a decision and a question takes an answer; this is the other kind")
-	case a.State == statePending && time.Now().After(a.Expires):
-		return a, refuse(ErrConflict, "it has expired; resume the run to be asked again")
+	case a.State != statePending:
+		return a, refuse(ErrConflict, "it is no longer pending, but %s", a.State)
+	case time.Now().After(a.Expires):
+		return a, refuse(ErrConflict, "it has expired; %s", askAgain)
+	}
+	if err := s.checkListener(ctx, tenant, a); err != nil {
+		return a, err
 	}
 	if err := s.db.SettleApproval(ctx, reply); errors.Is(err, ErrNotFound) {
 		return a, refuse(ErrConflict, "it is no longer pending")
@@ -87,6 +95,22 @@ func (s *Service) reply(ctx context.Context, tenant string, reply Approval, text
 	}
 	s.news.tell(a.ID)
 	return s.Approval(ctx, tenant, a.ID)
+}
+
+// checkListener refuses a reply that no node may be left to hear.
+func (s *Service) checkListener(ctx context.Context, tenant string, a Approval) error {
+	row, err := s.db.Run(ctx, tenant, a.RunID)
+	if errors.Is(err, ErrNotFound) || row.Node == s.id { // a sandbox has no run
+		return nil
+	}
+	var silent bool
+	if err == nil {
+		silent, err = s.db.Silent(ctx, row.Node, 2*beatInterval)
+	}
+	if err == nil && silent {
+		return refuse(ErrConflict, "the run's node does not answer; try again, or wait for the run to be taken over and ask anew")
+	}
+	return err
 }
 
 // An asker puts the questions of one run, or of one sandbox, to its tenant's people.
@@ -134,7 +158,7 @@ func (k asker) ask(ctx context.Context, a Approval, screenshot []byte, unanswere
 	if err != nil || a.State != stateExpired && a.State != stateWithdrawn {
 		return a, err
 	}
-	err = outcome.Errorf(unanswered, outcome.Policy, "nobody replied within %s; resume the run to be asked again", k.cfg.ApprovalTime)
+	err = outcome.Errorf(unanswered, outcome.Policy, "nobody replied within %s; %s", k.cfg.ApprovalTime, askAgain)
 	if a.State == stateExpired && k.attempt != nil && k.attempt.row.Kind == kindBatch {
 		k.attempt.turn.cancel(err) // else each row would wait as long
 	}

@@ -255,7 +255,13 @@ func (a *attempt) settle(ctx context.Context, tx *store.Tx, row *store.Run, e en
 		changes = slices.DeleteFunc(slices.Clone(e.Writes), func(w bridle.Write) bool { return !w.Changed() })
 	}
 	drained := errors.Is(context.Cause(a.turn.ctx), errDraining) && (e.Status == bridle.Cancelled || e.Status == bridle.Errored)
+	e, err := a.withEarlier(ctx, tx, e)
+	if err == nil { // for the next attempt, if there is one
+		err = tx.SaveBody(ctx, row.ID, store.Result, encode(e))
+	}
 	switch {
+	case err != nil:
+		return err
 	case row.Cancelled:
 	case drained && len(changes) > 0:
 		e = unknownOutcome(e, changes)

@@ -172,7 +172,11 @@ func changesOf(ctx context.Context, tx *store.Tx, row store.Run) ([]bridle.Write
 	if isResumable(row.Kind) || row.Attempts == 0 {
 		return nil, nil
 	}
-	events, err := tx.WriteEvents(ctx, row.ID, row.ResumedSeq)
+	return changesAfter(ctx, tx, row.ID, row.ResumedSeq)
+}
+
+func changesAfter(ctx context.Context, tx *store.Tx, run string, seq int64) ([]bridle.Write, error) {
+	events, err := tx.WriteEvents(ctx, run, seq)
 	var changes gate.Changes
 	for i := 0; i < len(events) && err == nil; i++ {
 		err = changes.Add(entryOf(events[i]))

@@ -91,7 +91,9 @@ func testFlowTakeover(c *cluster) {
 	c.wantText(c.wantEnd(third, id, bridle.OutcomeUnknown).Error.Message, "stage two")
 	c.wantWrites("/notes one", "/notes two")
 	must(third.Resume(c.Context(), tenant, id, Resumption{Skip: true}))(c)
-	c.wantEnd(third, id, bridle.Succeeded)
+	if writes := c.wantEnd(third, id, bridle.Succeeded).Writes; len(writes) != 3 {
+		c.Errorf("the run lists the writes %+v", writes)
+	}
 	c.wantWrites("/notes one", "/notes two", "/notes three")
 	c.wantText(c.artefact(third, id, "runs/"+id+"/pages/one.md"), "Done POST")
 }
@@ -109,7 +111,9 @@ func testBatchTakeover(c *cluster) {
 		c.Errorf("the rows are %v", counts)
 	}
 	must(second.Resume(c.Context(), tenant, id, Resumption{Skip: true}))(c)
-	c.wantEnd(second, id, bridle.Succeeded)
+	if writes := c.wantEnd(second, id, bridle.Succeeded).Writes; len(writes) != 3 {
+		c.Errorf("the batch lists the writes %+v", writes)
+	}
 	c.wantWrites("/notes a", "/notes b", "/notes c")
 	for _, row := range []string{"a,succeeded", "b,skipped", "c,succeeded"} {
 		c.wantText(c.artefact(second, id, resultsFile), row)

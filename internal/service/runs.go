@@ -35,12 +35,29 @@ type (
 	RunFilter = store.RunFilter
 )
 
-// Run is a submission and what has come of it. In a list its Result has only
-// the status, the start of the answer, the error and what was spent.
+// Run is a submission and what has come of it.
 type Run struct {
 	bridle.Result
 	RunInfo
 	Batch *bridle.BatchTotals `json:"batch,omitempty" doc:"Each row's result is in the artefact results.csv."`
+}
+
+// RunSummary is a run in a list.
+type RunSummary struct {
+	RunID      string        `json:"run_id"`
+	Status     bridle.Status `json:"status"`
+	Answer     string        `json:"answer" doc:"Its start."`
+	Steps      int           `json:"steps"`
+	ModelCalls int           `json:"model_calls"`
+	Usage      bridle.Usage  `json:"usage"`
+	Error      *bridle.Error `json:"error"`
+	RunInfo
+	Batch *bridle.BatchTotals `json:"batch,omitempty"`
+}
+
+func summarise(row store.Run) RunSummary {
+	r := showRun(row, row.Brief)
+	return RunSummary{r.RunID, r.Status, r.Answer, r.Steps, r.ModelCalls, r.Usage, r.Error, r.RunInfo, r.Batch}
 }
 
 // Ended reports whether the run's status is final, unless it is resumed.
@@ -187,7 +204,7 @@ func (s *Service) Wait(ctx context.Context, tenant, id string, patience time.Dur
 }
 
 // Runs returns a page of runs, newest first, and the cursor of the next page if there may be one.
-func (s *Service) Runs(ctx context.Context, tenant string, f RunFilter) (runs []Run, next string, err error) {
+func (s *Service) Runs(ctx context.Context, tenant string, f RunFilter) (runs []RunSummary, next string, err error) {
 	if len(f.Search) > maxKeyBytes {
 		return nil, "", refuse(ErrInvalid, "a search has up to %d bytes", maxKeyBytes)
 	}
@@ -197,7 +214,7 @@ func (s *Service) Runs(ctx context.Context, tenant string, f RunFilter) (runs []
 		rows = rows[:len(rows)-1]
 		next = rows[len(rows)-1].ID
 	}
-	return convert(rows, func(row store.Run) Run { return showRun(row, row.Brief) }), next, err
+	return convert(rows, summarise), next, err
 }
 
 func pageSize(asked int) int { return min(cmp.Or(max(asked, 0), usualPage), longestPage) }
@@ -223,12 +240,16 @@ func (s *Service) change(ctx context.Context, tenant, id string, do func(*store.
 
 // Cancel ends a run that is queued, and tells one that is under way to stop: no further write leaves it.
 func (s *Service) Cancel(ctx context.Context, tenant, id string) (Run, error) {
-	run, err := s.change(ctx, tenant, id, func(tx *store.Tx, row *store.Run) error {
+	run, err := s.change(ctx, tenant, id, func(tx *store.Tx, row *store.Run) (err error) {
 		switch row.Cancelled = true; {
 		case !row.Finished.IsZero():
 			return nil
 		case row.Node == "":
-			return s.finish(ctx, tx, row, cancelled())
+			e := cancelled()
+			if e.Writes, err = changesAfter(ctx, tx, id, 0); err != nil { // it may have been resumed
+				return err
+			}
+			return s.finish(ctx, tx, row, e)
 		}
 		return tx.SaveRun(ctx, *row)
 	})

@@ -109,7 +109,7 @@ func testList(c *cluster) {
 		for filter.Limit = 2; ; {
 			page, next, err := s.Runs(ctx, tenant, filter)
 			c.ok(err)
-			found = append(found, convert(page, func(r Run) string { return r.RunID })...)
+			found = append(found, convert(page, func(r RunSummary) string { return r.RunID })...)
 			if filter.Cursor = next; next == "" {
 				break
 			}

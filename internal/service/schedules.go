@@ -28,8 +28,8 @@ type ScheduleSpec struct {
 type Schedule struct {
 	ID string `json:"schedule_id"`
 	ScheduleSpec
-	Next time.Time `json:"next,omitzero"`
-	Last *Run      `json:"last,omitempty"`
+	Next time.Time   `json:"next,omitzero"`
+	Last *RunSummary `json:"last,omitempty"`
 }
 
 type storedSchedule struct {
@@ -46,6 +46,13 @@ func (spec ScheduleSpec) times() (times cron.Schedule, line string, err error) {
 		return nil, "", refuse(ErrInvalid, "%.60q is no time zone; give one like Europe/Berlin", zone)
 	}
 	fields := strings.Fields(spec.Cron)
+	switch len(fields) {
+	case 5, 6:
+		fields[len(fields)-1] = sundayAsZero(fields[len(fields)-1])
+	case 1:
+	default:
+		return nil, "", refuse(ErrInvalid, "%.60q is no cron line; give five fields from the minute on, as in \"0 9 * * 1-5\"", spec.Cron)
+	}
 	if line = strings.Join(fields, " "); len(fields) == 5 {
 		line = "0 " + line
 	}
@@ -60,6 +67,27 @@ func (spec ScheduleSpec) times() (times cron.Schedule, line string, err error) {
 		return nil, "", refuse(ErrInvalid, "the time %.60q never comes", spec.Cron)
 	}
 	return times, line, nil
+}
+
+// sundayAsZero respells weekdays for the library, which has no day 7.
+func sundayAsZero(weekdays string) string {
+	days := strings.Split(weekdays, ",")
+	for i, day := range days {
+		if from, toSunday := strings.CutSuffix(day, "-7"); day == "7" {
+			days[i] = "0"
+		} else if toSunday {
+			days[i] = from + "-6,0"
+		}
+	}
+	return strings.Join(days, ",")
+}
+
+// ScheduleChange holds what is to change. The rest stays, the job and its webhooks too.
+type ScheduleChange struct {
+	Name     string `json:"name,omitempty" maxLength:"200"`
+	Cron     string `json:"cron,omitempty"`
+	TimeZone string `json:"time_zone,omitempty"`
+	Paused   *bool  `json:"paused,omitempty"`
 }
 
 // PutSchedule replaces a schedule, or creates one if id is empty.
@@ -96,13 +124,15 @@ func (s *Service) jobOf(ctx context.Context, tenant, id string) (Submission, err
 	return sub, err
 }
 
-// PauseSchedule stops a schedule's times from counting, or lets them again.
-func (s *Service) PauseSchedule(ctx context.Context, tenant, id string, paused bool) (Schedule, error) {
+// ChangeSchedule renames, moves or pauses a schedule.
+func (s *Service) ChangeSchedule(ctx context.Context, tenant, id string, c ScheduleChange) (Schedule, error) {
 	item, err := schedules.get(ctx, s, tenant, id)
 	if err != nil {
 		return Schedule{}, err
 	}
-	item.value.Paused = paused
+	spec := &item.value.ScheduleSpec
+	spec.Name, spec.Cron, spec.TimeZone = cmp.Or(c.Name, spec.Name), cmp.Or(c.Cron, spec.Cron), cmp.Or(c.TimeZone, spec.TimeZone)
+	spec.Paused = *cmp.Or(c.Paused, &spec.Paused)
 	return s.saveSchedule(ctx, tenant, id, item.value)
 }
 

@@ -47,7 +47,8 @@ func testSchedule(c *cluster) {
 		return len(must(dbos.ListWorkflows(s.engine, dbos.WithFilterName(scheduleJob), dbos.WithFilterStatus(dbos.WorkflowStatusSuccess)))(c)) >= 2
 	})
 	c.wantError(errorOf(s.RunSchedule(ctx, tenant, id, "ada")), ErrConflict, "has not ended")
-	shown := must(s.PauseSchedule(ctx, tenant, id, true))(c)
+	must(s.ChangeSchedule(ctx, tenant, id, ScheduleChange{Paused: new(true)}))(c)
+	shown := must(s.ChangeSchedule(ctx, tenant, id, ScheduleChange{Cron: "0 9 * * 6-7"}))(c) // which keeps the pause and the webhooks
 	if runs, _, _ := s.Runs(ctx, tenant, RunFilter{Schedule: id}); len(runs) != 1 || !shown.Next.IsZero() || strings.Contains(string(encode(shown)), "whsec_") {
 		c.Fatalf("there are %d runs of %s", len(runs), encode(shown))
 	}
@@ -68,6 +69,15 @@ func testSchedule(c *cluster) {
 		c.Fatal("no message came")
 	}
 	c.ok(s.DeleteSchedule(ctx, tenant, id))
+}
+
+func TestSevenIsSunday(t *testing.T) {
+	monday := time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)
+	for line, want := range map[string]time.Weekday{"0 9 * * 7": time.Sunday, "0 9 * * 6-7": time.Saturday, "0 9 * * 7,3": time.Wednesday} {
+		if times, _, err := (ScheduleSpec{Cron: line}).times(); err != nil || times.Next(monday).Weekday() != want {
+			t.Errorf("%s: %v; want a %s", line, err, want)
+		}
+	}
 }
 
 func FuzzCron(f *testing.F) {

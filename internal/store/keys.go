@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -50,9 +51,12 @@ func (t *Tx) addKey(ctx context.Context, k Key, token string) error {
 		k.ID, k.Tenant, k.Name, k.Role, hashOf(token), k.Created)
 }
 
-// SetFirstKey makes token that of the server's first admin key, in place of the one
-// before. With no token it makes one, which it returns, if the server has no key yet.
-func (s *Store) SetFirstKey(ctx context.Context, token string) (made string, err error) {
+// ErrRevoked is the error for a first token that was revoked.
+var ErrRevoked = errors.New("$BRIDLE_TOKEN is a token that was revoked; unset it, or set a new one")
+
+// SetFirstKey makes token that of the server's first admin key, and says if that replaced
+// another. With no token it makes one, which it returns, if the server has no key yet.
+func (s *Store) SetFirstKey(ctx context.Context, token string) (made string, replaced bool, err error) {
 	first := Key{ID: "key_first", Tenant: DefaultTenant, Name: "admin", Role: "admin", Created: time.Now()}
 	err = s.Update(ctx, func(tx *Tx) error {
 		if err := tx.Lock(ctx, first.ID); err != nil {
@@ -62,16 +66,20 @@ func (s *Store) SetFirstKey(ctx context.Context, token string) (made string, err
 		if !errors.Is(err, ErrNotFound) {
 			return err
 		}
+		if _, err := one(ctx, tx.queries, itself[string], `SELECT hash FROM revoked_tokens WHERE hash = $1`, hashOf(token)); !errors.Is(err, ErrNotFound) {
+			return cmp.Or(err, ErrRevoked)
+		}
 		if token == "" {
 			token = "bridle_" + rand.Text()
 			made = token
 		}
-		if _, err := tx.exec(ctx, `DELETE FROM api_keys WHERE id = $1`, first.ID); err != nil {
+		err = tx.execOne(ctx, `DELETE FROM api_keys WHERE id = $1`, first.ID)
+		if replaced = err == nil; !replaced && !errors.Is(err, ErrNotFound) {
 			return err
 		}
 		return tx.addKey(ctx, first, token)
 	})
-	return made, err
+	return made, replaced, err
 }
 
 // Keys returns a tenant's keys, oldest first.
@@ -89,9 +97,14 @@ func (s *Store) KeyByToken(ctx context.Context, token string) (Key, error) {
 	return one(ctx, s.queries, keyFields, selectKeys+`WHERE hash = $1`, hashOf(token))
 }
 
+const markRevoked = `INSERT INTO revoked_tokens (hash) SELECT hash FROM api_keys WHERE tenant = $1`
+
 // RevokeKey deletes a key and its passes.
 func (s *Store) RevokeKey(ctx context.Context, tenant, id string) error {
 	return s.Update(ctx, func(tx *Tx) error {
+		if _, err := tx.exec(ctx, markRevoked+` AND id = $2`, tenant, id); err != nil {
+			return err
+		}
 		return tx.execOne(ctx, `DELETE FROM api_keys WHERE tenant = $1 AND id = $2`, tenant, id)
 	})
 }

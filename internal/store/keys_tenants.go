@@ -37,7 +37,7 @@ func (s *Store) AddTenant(ctx context.Context, name string) error {
 // CloseTenant deletes a tenant's keys, recipes, secrets and profiles. Its runs go with retention.
 func (s *Store) CloseTenant(ctx context.Context, name string) error {
 	return s.Update(ctx, func(tx *Tx) error {
-		for _, statement := range []string{`DELETE FROM api_keys WHERE tenant = $1`, `DELETE FROM items WHERE tenant = $1`} {
+		for _, statement := range []string{markRevoked, `DELETE FROM api_keys WHERE tenant = $1`, `DELETE FROM items WHERE tenant = $1`} {
 			if _, err := tx.exec(ctx, statement, name); err != nil {
 				return err
 			}

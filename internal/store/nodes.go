@@ -39,6 +39,12 @@ func (q queries) Nodes(ctx context.Context) ([]Node, error) {
 		`SELECT id, address, report, seen > `+q.now()+` - $1 FROM nodes ORDER BY id`, NodeLife.Milliseconds())
 }
 
+// Silent reports whether a node has sent no heartbeat for so long.
+func (q queries) Silent(ctx context.Context, id string, long time.Duration) (bool, error) {
+	heard, err := one(ctx, q, itself[int], `SELECT count(*) FROM nodes WHERE id = $1 AND seen > `+q.now()+` - $2`, id, long.Milliseconds())
+	return heard == 0, err
+}
+
 // ForgetNodes deletes those of the nodes that have been silent for so long that they will not come back.
 func (q queries) ForgetNodes(ctx context.Context, ids []string) (err error) {
 	for i := 0; i < len(ids) && err == nil; i++ {

@@ -24,6 +24,24 @@ func open(t testing.TB, database, home string) *Store {
 	return s
 }
 
+func TestARevokedTokenCannotBecomeTheFirst(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database string) {
+		s, ctx := open(t, database, t.TempDir()), t.Context()
+		key, token, err := s.NewKey(ctx, DefaultTenant, "leaver", "viewer")
+		if err := errors.Join(err, s.RevokeKey(ctx, DefaultTenant, key.ID)); err != nil {
+			t.Fatal(err)
+		}
+		if _, _, err := s.SetFirstKey(ctx, token); !errors.Is(err, ErrRevoked) {
+			t.Errorf("got %v", err)
+		}
+		for i, token := range []string{"one", "two"} {
+			if _, replaced, err := s.SetFirstKey(ctx, token); err != nil || replaced != (i == 1) {
+				t.Errorf("%s: replaced %t, %v", token, replaced, err)
+			}
+		}
+	})
+}
+
 func TestALaterDatabaseIsRefused(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database string) {
 		home := t.TempDir() + "/a home?#%41"
