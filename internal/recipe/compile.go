@@ -265,7 +265,13 @@ func (c *compiler) checkReplayable(recipe *Recipe) error {
 	if asked := filter(recipe.Steps, func(s Step) bool { return s.Do != "" && s.Ask != "" }); len(asked) > 1 {
 		return fmt.Errorf("the model chose several controls by its own judgement, such as %s; name the record in the task, or loop over a list in a flow", &asked[0])
 	}
-	written := recipe.URL + string(toYAML(recipe.Steps)) + string(toYAML(recipe.Whenever))
+	// What is only expected after a write cannot keep that write from the wrong record.
+	wrote := false
+	steering := filter(recipe.Steps, func(s Step) bool {
+		wrote = wrote || s.Sends != ""
+		return !wrote || s.Expect == ""
+	})
+	written := recipe.URL + string(toYAML(steering)) + string(toYAML(recipe.Whenever))
 	for _, name := range recipe.Params {
 		if !strings.Contains(written, "{{"+name+"}}") {
 			return fmt.Errorf("no step could be tied to %q, so that a replay would ignore %s; it must be typed as it is, or stand in the record's row or heading", c.vars[name], name)

@@ -2,6 +2,8 @@ package recipe_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -115,4 +117,23 @@ func TestTickHoldsForItsOwnRecordOnly(t *testing.T) {
 	r := open(t, url, cfg)
 	wantData(t, r.replay(recipe, vars{"name": "Initech"}), 0, `{"ticked":1}`)
 	wantFailure(t, r.replay(recipe, vars{"name": "Globex"}), "no_data", "there is no row")
+}
+
+func TestAParameterThatIsOnlyCheckedAfterTheWriteGivesNoRecipe(t *testing.T) {
+	t.Parallel()
+	site := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page := `<form method="post" action="/users/6/lock"><button>Lock</button></form>`
+		if r.Method == http.MethodPost {
+			page = "<p>The user erin was locked."
+		}
+		_, _ = io.WriteString(w, "<!doctype html>"+page)
+	}))
+	task := bridle.Task{Text: "Lock user {{user}}", URL: site + "/users/6", Vars: vars{"user": "erin"}}
+	recipe, err := run(t, newConfig(t), task, pb.Step{pb.Click("button", "Lock")}, pb.Step{pb.Done("Locked.", "The user erin was locked")}).Recipe()
+	if err == nil {
+		t.Fatalf("this would lock user 6 for any name:\n%s", recipe.YAML())
+	}
+	if !strings.Contains(err.Error(), "would ignore user") {
+		t.Error(err)
+	}
 }
