@@ -19,10 +19,11 @@ func Doctor(ctx context.Context, cfg Config) []Check {
 		return []Check{{Name: "settings", Detail: err.Error()}}
 	}
 	cfg = settings.cfg
-	return append(sandbox.Diagnose(ctx, cfg.Sandbox), checkModel(ctx, cfg), checkHome(cfg.Home))
+	return append(sandbox.Diagnose(ctx, cfg.Sandbox), CheckModel(ctx, cfg), checkHome(cfg.Home))
 }
 
-func checkModel(ctx context.Context, cfg Config) Check {
+// CheckModel is the one finding of [Doctor] that needs no browser: which model a run would use.
+func CheckModel(ctx context.Context, cfg Config) Check {
 	var name string
 	config, err := cfg.model()
 	if err == nil {

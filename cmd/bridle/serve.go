@@ -111,6 +111,9 @@ $BRIDLE_TOKEN sets the first admin token. Without it, the first start makes one 
 		if err := cmp.Or(err, printf("%s", greeting)); err != nil {
 			return errors.Join(err, node.Close())
 		}
+		if model := bridle.CheckModel(cmd.Context(), s.Config); !model.OK {
+			node.Log.Warn("recipes will run, but tasks will fail", "reason", model.Detail)
+		}
 		return node.Serve(cmd.Context())
 	}
 	return cmd

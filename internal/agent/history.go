@@ -25,6 +25,7 @@ type history struct {
 	keep    int
 	memory  string
 	goal    string
+	notes   []string // from a person who watches; they hold for the rest of the run
 	steps   []pastStep
 	content []string // what find and read returned in the last step
 }
@@ -47,6 +48,11 @@ func (h *history) remember(r reply) {
 		h.memory = oneLine(r.Memory, maxMemory)
 	}
 	h.goal = oneLine(r.NextGoal, maxGoal)
+}
+
+func (h *history) note(text string) {
+	const kept = 5
+	h.notes = append(h.notes[max(0, len(h.notes)-kept+1):], oneLine(text, maxReport))
 }
 
 func (h *history) report(text string) {
@@ -75,6 +81,9 @@ func (h *history) shrink() {
 
 func (h *history) String() string {
 	var b strings.Builder
+	for _, note := range h.notes {
+		fmt.Fprintf(&b, "The person who watches says %q\n", note)
+	}
 	if h.memory != "" {
 		fmt.Fprintf(&b, "Memory: %s\n", h.memory)
 	}

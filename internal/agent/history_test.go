@@ -59,3 +59,15 @@ func TestUntrustedTextForgesNoPartOfThePrompt(t *testing.T) {
 		}
 	})
 }
+
+func TestAPersonsNoteOutlastsItsStep(t *testing.T) {
+	h := history{keep: 2}
+	note := strings.Repeat("Use the second account. ", 10) + "Not the first."
+	h.note(note)
+	for step := range 5 {
+		h.begin(step)
+	}
+	if !strings.Contains(h.String(), note) {
+		t.Errorf("the note is lost from:\n%s", &h)
+	}
+}

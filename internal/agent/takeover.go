@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/bridle-agent/bridle/internal/session"
@@ -27,7 +26,8 @@ func (r *run) takeTurn(ctx context.Context) (overtaken bool, end func(), err err
 		told = append(told, "a person took over the browser and has handed it back; go on from the page as it is now")
 	}
 	if news.Note != "" {
-		told = append(told, fmt.Sprintf("the person who watches says %q", r.Redactor.Redact(r.Driver.Mask(news.Note))))
+		told = append(told, "the person who watches left a note")
+		r.history.note(r.Redactor.Redact(r.Driver.Mask(news.Note)))
 	}
 	if len(r.history.steps) == 0 {
 		r.history.begin(r.step())

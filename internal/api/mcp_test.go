@@ -28,6 +28,7 @@ func TestAnMCPSessionHasOnlyItsTenantsThings(t *testing.T) {
 	w := newWorld(t, func(cfg *NodeConfig) { cfg.Service.PublicURL = "https://bridle.example" })
 	acme, rival := w.key("acme", Operator), w.key("rival", Admin)
 	w.call(acme, "PUT /v1/recipes/status", `{"run_id": "`+w.finished(acme, readTask)+`"}`).want(200)
+	w.call(acme, "PUT /v1/recipes/status", `{"yaml": "another", "keep_existing": true}`).want(409)
 	w.call(w.key("acme", Admin), "PUT /v1/secrets/ACME_PIN", `{"value": "kestrel-5521", "hosts": ["acme.example"]}`)
 
 	replay := func(token string) (sessionID, reply string) {

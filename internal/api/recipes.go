@@ -16,6 +16,8 @@ type Named struct {
 type recipeSource struct {
 	YAML  string `json:"yaml,omitempty" doc:"The recipe"`
 	RunID string `json:"run_id,omitempty" doc:"Or the run to take it from"`
+	// Keep is for the console, where a name is typed without the list at hand.
+	Keep bool `json:"keep_existing,omitempty" doc:"Answer 409 rather than replace a recipe of that name"`
 }
 
 type recipeReply = reply[service.SavedRecipe]
@@ -43,6 +45,9 @@ func (s *Server) saveRecipe(ctx context.Context, in *struct {
 	text := in.Body.YAML
 	if (text == "") == (in.Body.RunID == "") {
 		return nil, huma.Error422UnprocessableEntity("give one of yaml and run_id")
+	}
+	if _, err := s.Service.Recipe(ctx, tenantOf(ctx), in.Name); in.Body.Keep && err == nil {
+		return nil, huma.Error409Conflict("there is a recipe of that name already; choose another, or delete that one first")
 	}
 	if text == "" {
 		if text, err = s.Service.RunRecipe(ctx, tenantOf(ctx), in.Body.RunID); err != nil {

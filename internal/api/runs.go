@@ -41,6 +41,10 @@ func (s *Server) runRoutes() {
 		}) (*runReply, error) {
 			return s.awaitRun(ctx, in.ID, in.Patience)
 		})
+	handle(s, route{id: "getSubmission", method: "GET", path: "/v1/runs/{run_id}/submission", role: Operator, summary: "Get what was submitted, without files and webhooks"},
+		func(ctx context.Context, in *RunID) (*reply[service.Submission], error) {
+			return ok(s.Service.Submitted(ctx, tenantOf(ctx), in.ID))
+		})
 	handle(s, route{id: "cancelRun", method: "POST", path: "/v1/runs/{run_id}/cancel", role: Operator, summary: "Cancel a run"},
 		func(ctx context.Context, in *RunID) (*runReply, error) {
 			return ok(s.Service.Cancel(ctx, tenantOf(ctx), in.ID))

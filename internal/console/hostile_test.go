@@ -70,7 +70,9 @@ func TestHostileTextAndRefusals(t *testing.T) {
 		staysText()
 	}
 
-	p.fill("Task", "Again "+markup)
+	p.fill("Task", "Again {{note}}")
+	p.until(`document.querySelector("[name=writes]").value = "ask"`)
+	p.until(`document.querySelector("[name=vars]").value = %s`, "note="+markup)
 	start()
 	p.click("Cancel the run")
 	p.inspect("confirm")
@@ -78,7 +80,8 @@ func TestHostileTextAndRefusals(t *testing.T) {
 	p.sees("Cancelled")
 	p.inspect("cancelled")
 	p.click("Edit and run again")
-	p.until(`document.querySelector("[name=task]")?.value === %s`, "Again "+markup)
+	p.until(`document.querySelector("[name=task]")?.value === %s`, "Again {{note}}")
+	p.until(`document.querySelector("[name=writes]").value === "ask" && document.querySelector("[name=vars]").value.trim() === %s`, "note="+markup)
 	if deleted.Load() > 0 {
 		t.Error("a request that nobody approved was sent")
 	}

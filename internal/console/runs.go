@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/bridle-agent/bridle"
@@ -17,18 +18,37 @@ var (
 )
 
 // access is what a job may be given to get into a site.
-type access struct{ Profiles, Secrets []service.Credential }
+type access struct {
+	Profiles, Secrets []service.Credential
+	Profile           string
+	Ticked            []string
+}
+
+// Ticks reports whether a secret is chosen to begin with.
+func (a access) Ticks(name string) bool { return slices.Contains(a.Ticked, name) }
 
 func accessOf(v *visit) access {
-	return access{list[service.Credential](v, "/v1/profiles"), list[service.Credential](v, "/v1/secrets")}
+	return access{Profiles: list[service.Credential](v, "/v1/profiles"), Secrets: list[service.Credential](v, "/v1/secrets")}
+}
+
+// draft is the run that the form for a new task starts from.
+type draft struct {
+	service.Submission
+	Again bool
 }
 
 func home(v *visit) page {
+	var from draft
+	if id := v.URL.Query().Get("from"); id != "" {
+		from = draft{get[service.Submission](v, "/v1/runs/"+url.PathEscape(id)+"/submission"), true}
+	}
+	chosen := accessOf(v)
+	chosen.Profile, chosen.Ticked = from.Profile, from.Secrets
 	return page{Template: "home", Section: "/", Title: "New task", Data: struct {
-		Draft  url.Values
+		Draft  draft
 		Access access
 		Runs   []service.Run
-	}{v.URL.Query(), accessOf(v), list[service.Run](v, "/v1/runs?limit=6")}}
+	}{from, chosen, list[service.Run](v, "/v1/runs?limit=6")}}
 }
 
 func runs(v *visit) page {

@@ -181,6 +181,16 @@ func (s *Service) submission(ctx context.Context, db bodies, id string) (sub Sub
 	return sub, err
 }
 
+// Submitted returns a run's submission, without its files and webhooks.
+func (s *Service) Submitted(ctx context.Context, tenant, id string) (Submission, error) {
+	if _, err := s.row(ctx, tenant, id); err != nil {
+		return Submission{}, err
+	}
+	sub, err := s.submission(ctx, s.db, id)
+	sub.Files, sub.Notify = nil, nil
+	return sub, err
+}
+
 // Run returns a run as it stands.
 func (s *Service) Run(ctx context.Context, tenant, id string) (Run, error) {
 	row, err := s.row(ctx, tenant, id)
