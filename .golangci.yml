@@ -99,7 +99,7 @@ linters:
           files: ["**/internal/session/**", "!$test"]
           deny:
             - &root { pkg: github.com/bridle-agent/bridle$, desc: *down }
-            - &agent { pkg: github.com/bridle-agent/bridle/internal/agent, desc: *down }
+            - &agent { pkg: github.com/bridle-agent/bridle/internal/agent$, desc: *down }
         gate-page-sandbox:
           list-mode: lax
           files: ["**/internal/gate/**", "**/internal/page/**", "**/internal/sandbox/**", "**/internal/view/**", "**/internal/vnc/**", "**/internal/cdpmux/**", "!$test"]

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -110,9 +111,7 @@ func (p *stallingPortal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if note != "" {
 		p.saved <- struct{}{}
 	}
-	for name, values := range reply.Header() {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), reply.Header())
 	w.WriteHeader(reply.Code)
 	_, _ = reply.Body.WriteTo(w)
 }

@@ -97,7 +97,7 @@ func Serve(ctx context.Context, b Browser, transport cdp.Transport) error {
 	loops.Wait()
 
 	// Once this is answered, no further session can be announced.
-	_, _ = cdp.Call(context.WithoutCancel(ctx), ours, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: own.SessionID})
+	_, _ = cdp.Call(context.WithoutCancel(ctx), ours, target.DetachFromTarget, target.DetachFromTargetParams(own))
 	c.confineDownloads("") // the browser drops the client's setting, and ours with it
 	c.mu.Lock()
 	defer c.mu.Unlock()
