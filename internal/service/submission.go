@@ -15,6 +15,7 @@ import (
 
 	"github.com/bridle-agent/bridle"
 	"github.com/bridle-agent/bridle/internal/host"
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 const (
@@ -234,9 +235,4 @@ func (s *Service) check(ctx context.Context, tenant string, sub Submission) (inf
 	return info, nil
 }
 
-func clip(text string) string {
-	if runes := []rune(text); len(runes) > listedLength {
-		return string(runes[:listedLength]) + "…"
-	}
-	return text
-}
+func clip(text string) string { return plain.Clip(text, listedLength) }
