@@ -190,8 +190,8 @@ func (r *run) wantNowhere(secret string) {
 		r.t.Error(err)
 	}
 	for place, text := range places {
-		if strings.Contains(text, secret) {
-			r.t.Errorf("%s holds the secret %q", place, secret)
+		if before, _, found := strings.Cut(text, secret); found {
+			r.t.Errorf("%s holds the secret %q, after: %s", place, secret, before[max(0, len(before)-400):])
 		}
 	}
 }

@@ -96,9 +96,16 @@ func (s *Set) learnURL(u *url.URL) {
 	if value, ok := u.User.Password(); ok {
 		s.learnField(password, value)
 	}
-	// Beside a state, a code is OAuth's.
-	if strings.Contains(u.RawQuery, "state=") {
-		s.learnField(token, u.Query().Get("code"))
+	s.learnOAuthCode(u.RawQuery, 0)
+}
+
+// learnOAuthCode takes a query or a form. Beside a state, a code is OAuth's, whatever it looks like.
+func (s *Set) learnOAuthCode(encoded string, shortestState int) {
+	if !strings.Contains(encoded, "state=") {
+		return
+	}
+	if values, _ := url.ParseQuery(encoded); len(values.Get("state")) >= shortestState { // what did parse still counts
+		s.learnField(token, values.Get("code"))
 	}
 }
 
@@ -113,6 +120,7 @@ func (s *Set) learnBody(contentType string, body []byte) {
 	mediaType, params, _ := mime.ParseMediaType(contentType)
 	if mediaType != "multipart/form-data" {
 		s.learnText(string(body))
+		s.learnOAuthCode(string(body), 16) // longer than an address's state, or an order's
 		return
 	}
 	parts := multipart.NewReader(bytes.NewReader(body), params["boundary"])

@@ -25,6 +25,7 @@ func TestCredentialsAreLearntFromTraffic(t *testing.T) {
 		"csrf-value-0001":           {header: http.Header{"X-Csrf-Token": {"csrf-value-0001"}}},
 		"SplxlOBeZQQYbYS6WxSbIA":    {url: "?code=SplxlOBeZQQYbYS6WxSbIA"},
 		"one-time-grant-of-access":  {url: "?code=one-time-grant-of-access&state=xyz"},
+		"PRHSBKQRJGSAPHYVJCUKVHB":   {body: "code=PRHSBKQRJGSAPHYVJCUKVHB&state=af0ifjsldkjaf0ifjsldkj"},
 		"2YotnFZFEjr1zCsicMWpAA":    {reply: http.Header{"Location": {"/cb#access_token=2YotnFZFEjr1zCsicMWpAA"}}},
 		"correct horse & battery":   {body: "user=alice&password=correct+horse+%26+battery"},
 		`typed "by" a person`:       {body: gzipped(`{"login":{"newPassword":"typed \"by\" a person"}}`)},
