@@ -23,6 +23,7 @@ func TestSettlingWaitsForWhatOnlyAFrameSetsOff(t *testing.T) {
 		{``, `out.addEventListener('transitionend', () => ` + done + `)`, `out.style.transition = 'color .2s'; out.style.color = 'red'`},
 		{``, `const steps = (n) => n ? requestAnimationFrame(() => steps(n - 1)) : ` + done, `steps(12)`},
 		{``, ``, `cancelAnimationFrame(requestAnimationFrame(() => out.remove())); requestAnimationFrame(() => ` + done + `)`},
+		{``, `const later = (f) => requestAnimationFrame(() => f()), spin = () => later(spin); spin()`, `later(() => later(() => later(() => later(() => ` + done + `))))`},
 		{``, `let flag`, `setTimeout(() => { flag = null; ` + done + ` }, 100)`},
 		{``, ``, `out.innerHTML = '<div style=content-visibility:auto><p>Arrived</div>'`},
 	}

@@ -83,8 +83,12 @@ async function settle(limit, brief, reacted) {
 
   for (let frames = 0, hurried = 0; left() > 0; brief = false) {
     await queuedTasks();
+    if (hurried < HURRIED_FRAMES && hurryFrame()) {
+      hurried++;
+      continue;
+    }
     if (askShim("busy?")) {
-      if (hurried++ >= HURRIED_FRAMES || !hurryFrame()) await within(left(), (done) => onShim("idle", done, true));
+      await within(left(), (done) => onShim("idle", done, true));
       continue;
     }
     if (brief && changes.layout === layoutSettled) break;

@@ -27,11 +27,11 @@
 
   // Timers. Callbacks with the same source and delay form a chain; a chain that
   // keeps renewing itself is a clock or a poll, and nobody waits for it.
-  /** @type {Map<string, {rounds: number, endless: boolean, used: number}>} */
+  /** @type {Map<string, {rounds: number, endless: boolean, used: number, frame?: unknown}>} */
   const chains = new Map();
   /** @type {Set<number>} Timer ids, and frame ids negated. */
   const pending = new Set();
-  /** @type {Map<number, Function>} The callbacks of the pending frames. */
+  /** @type {Map<number, Function>} The callbacks that wait for a frame. Those of an endless chain too, as a library's short ones may share its source. */
   const frames = new Map();
   let awaited = false;
   let hurriedAt = 0;
@@ -67,10 +67,12 @@
       let round = chain.rounds;
       /** @this {unknown} @param {unknown[]} given */
       args[0] = function (...given) {
-        chain.rounds = Math.max(chain.rounds, ++round);
+        if (isFrame) given[0] = Math.max(Number(given[0]), hurriedAt); // time never runs backwards
+        // A library may put all its callbacks in one wrapper, and many of them in one frame.
+        if (!isFrame || chain.frame !== given[0]) chain.rounds = Math.max(chain.rounds, ++round);
+        chain.frame = given[0];
         chain.used = now();
         chain.endless ||= chain.rounds >= 3 && chain.rounds * Math.max(delay, 4) >= (isAnimation ? 650 : 400);
-        if (isFrame) given[0] = Math.max(Number(given[0]), hurriedAt); // time never runs backwards
         try {
           return Reflect.apply(callback, this, given);
         } finally {
@@ -80,7 +82,7 @@
       const handle = Reflect.apply(native, self, args);
       const id = isFrame ? -handle : handle;
       if (!chain.endless) pending.add(id);
-      if (!chain.endless && isFrame) frames.set(id, args[0]);
+      if (isFrame) frames.set(id, args[0]);
       return handle;
     });
 
