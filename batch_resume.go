@@ -16,6 +16,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/disk"
 	"github.com/bridle-agent/bridle/internal/flow"
 	"github.com/bridle-agent/bridle/internal/locker"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/profile"
 	"github.com/bridle-agent/bridle/internal/table"
 )
@@ -77,7 +78,7 @@ func (r *batchRun) create(ctx context.Context, content []byte) error {
 	if r.Recipe != nil {
 		job = append(job, r.Recipe.YAML())
 	}
-	r.key = fmt.Sprintf("%x", sha256.Sum256(append(flow.Encode(job), content...)))
+	r.key = fmt.Sprintf("%x", sha256.Sum256(append(plain.MustJSON(job), content...)))
 	if err := r.checkUnfinished(); err != nil {
 		return err
 	}

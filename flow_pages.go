@@ -17,6 +17,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/markdown"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 const pagesFolder = "pages"
@@ -49,7 +50,7 @@ func (t *turn) savePage(ctx context.Context, c *flow.Checkpoint) error {
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(saved.Path), 0o700), disk.Replace(saved.Path, content)); err != nil {
 			return none, fmt.Errorf("save the page: %w", err)
 		}
-		c.Output, c.Saved, c.Answer = flow.Encode(saved), saved.Path, "Saved "+saved.Path
+		c.Output, c.Saved, c.Answer = plain.MustJSON(saved), saved.Path, "Saved "+saved.Path
 		return none, nil
 	})
 	return err
@@ -95,7 +96,7 @@ func (t *turn) summarise(ctx context.Context, c *flow.Checkpoint) (err error) {
 	done, err := agent.Summarise(ctx, request, cfg)
 	t.steps, t.calls, t.usage = t.steps+done.Steps, t.calls+done.ModelCalls, t.usage.Add(done.Usage)
 	if c.Output, c.Answer, c.Derived = done.Data, done.Answer, []string{""}; request.Schema == nil {
-		c.Output = flow.Encode(done.Answer)
+		c.Output = plain.MustJSON(done.Answer)
 	}
 	return explain(ctx, err)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/flow"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // flowRun is one run of a flow: the first, or one that resumes it.
@@ -133,7 +134,7 @@ func (r *flowRun) open() error {
 
 // commit writes an entry that a resume relies on, behind the real values that it stands for.
 func (r *flowRun) commit(kind string, entry any) error {
-	journal.MaskJSON(flow.Encode(entry), r.record.mask) // which fills the vault
+	journal.MaskJSON(plain.MustJSON(entry), r.record.mask) // which fills the vault
 	if err := r.record.vault.Sync(); err != nil {
 		return err
 	}
@@ -158,9 +159,9 @@ func (r *flowRun) outputOf(stage *flow.Stage) json.RawMessage {
 		outputs = append(outputs, c.Output)
 	}
 	if !stage.Loops() && len(outputs) == 1 {
-		return flow.Encode(outputs[0])
+		return plain.MustJSON(outputs[0])
 	}
-	return flow.Encode(outputs)
+	return plain.MustJSON(outputs)
 }
 
 // report gathers the stages into one result. A flow that ended with err has no data.
@@ -170,7 +171,7 @@ func (r *flowRun) report(err error) (all performed, _ error) {
 	all.resumedFrom, all.learnt.Reason = r.opening.ResumedFrom, "it is a flow"
 	var fields []string
 	for _, stage := range file.Stages {
-		fields = append(fields, fmt.Sprintf("%s:%s", flow.Encode(stage.Name), r.values[stage.Name]))
+		fields = append(fields, fmt.Sprintf("%s:%s", plain.MustJSON(stage.Name), r.values[stage.Name]))
 	}
 	if err == nil {
 		data := json.RawMessage("{" + strings.Join(fields, ",") + "}")

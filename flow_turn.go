@@ -13,6 +13,7 @@ import (
 	"github.com/bridle-agent/bridle/internal/flow"
 	"github.com/bridle-agent/bridle/internal/journal"
 	"github.com/bridle-agent/bridle/internal/outcome"
+	"github.com/bridle-agent/bridle/internal/plain"
 	"github.com/bridle-agent/bridle/internal/policy"
 	"github.com/bridle-agent/bridle/internal/recipe"
 )
@@ -223,7 +224,7 @@ func withHandlers(first, then []recipe.Handler) []recipe.Handler {
 
 // conclude commits the turn, so that no resume does it again.
 func (t *turn) conclude(ctx context.Context, c flow.Checkpoint) error {
-	c.State, c.Output = flow.Finished, journal.MaskJSON(flow.Encode(c.Output), t.secrets.Mask)
+	c.State, c.Output = flow.Finished, journal.MaskJSON(plain.MustJSON(c.Output), t.secrets.Mask)
 	if t.stage.Summarise == "" {
 		t.onPage = true
 		writes := t.driver.Writes()

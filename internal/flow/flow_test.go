@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 func load(text string) (*Flow, error) {
@@ -80,7 +82,7 @@ func TestValues(t *testing.T) {
 	stage := f.Stages[1]
 	for list, want := range map[string]string{"007, x y,": `["007","x y"]`, `["a,b", 1]`: `["a,b",1]`} {
 		values, _ := f.NewValues(map[string]string{"p": list})
-		if items, err := f.Items(stage, values); err != nil || string(Encode(items)) != want {
+		if items, err := f.Items(stage, values); err != nil || string(plain.MustJSON(items)) != want {
 			t.Errorf("%s loops over %s (%v), want %s", list, items, err, want)
 		}
 	}
@@ -90,7 +92,7 @@ func TestValues(t *testing.T) {
 		`{"rows":[0],"n":1}`:                                    "{{a.rows.1.id}}: a.rows has no 1; it is [0]",
 		`{"n":1}`:                                               `{{a.rows.1.id}}: a has no field rows; it has ["n"]`,
 	} {
-		vars, err := stage.Vars(Values{"a": json.RawMessage(output)}.WithItem(Encode("x")), nil)
+		vars, err := stage.Vars(Values{"a": json.RawMessage(output)}.WithItem(plain.MustJSON("x")), nil)
 		got, _ := stage.Address(vars)
 		if err != nil {
 			got = err.Error()

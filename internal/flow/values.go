@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/bridle-agent/bridle/internal/plain"
 )
 
 // MaxItems bounds a loop.
@@ -25,7 +26,7 @@ func (f *Flow) NewValues(vars map[string]string) (Values, error) {
 		if !slices.Contains(f.Params, name) {
 			return nil, fmt.Errorf("the flow has no parameter %s; it has %q", name, f.Params)
 		}
-		values[name] = Encode(vars[name])
+		values[name] = plain.MustJSON(vars[name])
 	}
 	for _, name := range f.Params {
 		if strings.TrimSpace(vars[name]) == "" {
@@ -33,17 +34,6 @@ func (f *Flow) NewValues(vars map[string]string) (Values, error) {
 		}
 	}
 	return values, nil
-}
-
-// Encode is json.Marshal, without HTML escapes, for a value that is known to have a JSON form.
-func Encode(value any) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(text.Bytes())
 }
 
 // WithItem returns the values of one turn of a loop.
@@ -89,7 +79,7 @@ func (f *Flow) Items(s *Stage, v Values) (items []json.RawMessage, err error) {
 	if !s.Loops() {
 		return []json.RawMessage{nil}, nil
 	}
-	list := Encode(s.ForEach)
+	list := plain.MustJSON(s.ForEach)
 	if reference, is := s.ForEach.(string); is {
 		if list, err = v.Get(bare(reference)); err != nil {
 			return nil, err
@@ -118,7 +108,7 @@ func listIn(text string) json.RawMessage {
 			items = append(items, item)
 		}
 	}
-	return Encode(items)
+	return plain.MustJSON(items)
 }
 
 // Vars returns the stage's variables. It refuses an empty one, which would match or
